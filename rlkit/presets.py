@@ -8,7 +8,7 @@ from rlkit.agents.plain import PlainAgent, trainable
 from rlkit.agents.settings import RunSettings
 from rlkit.support.wording import suggestion
 
-DEFAULT_STEPS = 20_000
+DEFAULT_STEPS, ON_POLICY_STEPS = 20_000, 100_000
 
 # A preset for "Agent" on an id also serves that agent's subclasses, and in part any plain agent.
 PRESETS: dict[tuple[str, str], dict[str, Any]] = {
@@ -172,6 +172,10 @@ def resolve(agent: type, env: Any, given: dict[str, Any]) -> tuple[int, dict[str
     """The preset's steps, and its settings with `given` laid over them."""
     kind = trainable(agent)
     kind.Settings.asked(given)  # refuse a bad setting before anything is built
+    if kind.Settings.on_policy:
+        if given.get("preset"):
+            raise ValueError(f"The presets are for replay, which {agent.__name__} lacks. Leave out preset=.")
+        return ON_POLICY_STEPS, dict(given)
     lent, lineage = given.get("preset"), [each.__name__ for each in agent.__mro__]
     suited = {name: preset for (name, task), preset in PRESETS.items() if task == (lent or env)}
     if plain := issubclass(kind, PlainAgent):  # it keeps its constructor's own defaults

@@ -31,7 +31,9 @@ class Normalizer:
         self.settings, self.on = settings, bool(settings.normalize)  # for any seed
         self.watching = False  # set by a run that leaves the decision to us
         self.observations = observations
-        self.first_steps = max(settings.warmup, _REFRESH)
+        self.first_steps = max(settings.steps_before_updates, _REFRESH)
+        if settings.on_policy:  # its units change only between rollouts
+            self.first_steps += -self.first_steps % settings.steps_between_updates
         # An image has one mean and one spread, and whole-number pixels need neither.
         self.image, self.pixels = observations.is_image, observations.dtype == np.uint8
         entries = 1 if self.image else observations.shape[0]
@@ -47,9 +49,10 @@ class Normalizer:
         self.largest = np.full_like(self.centre, LARGEST)
         self.reward_unit = np.ones((seeds, agents), np.float32)
 
-    def add(self, observation: np.ndarray, reward: np.ndarray, probe: Probe, by_hand: bool) -> None:
+    def add(self, observation: np.ndarray, reward: np.ndarray) -> np.ndarray | None:
+        """Gives which seeds were paid far more than ever before, or None if nothing is measured."""
         if not (self.on or self.watching):
-            return
+            return None
         if not self.pixels:
             values = observation.reshape(*self.sums.shape, -1)
             if not self.count:
@@ -65,6 +68,10 @@ class Normalizer:
         self.paid_squares += size * size
         np.maximum(self.most, size, out=self.most)
         self.count += 1
+        return surprising
+
+    def settle(self, surprising: np.ndarray, probe: Probe, by_hand: bool) -> None:
+        """Bring the units up to date: at regular times, and at once for the seeds named."""
         regular = self.count < _REFRESH or self.count % _REFRESH == 0
         if self.on and (regular or surprising.any()):
             self._refresh(surprising | (regular or self.settings.old_file))

@@ -10,7 +10,7 @@ from rlkit.agents.normalizer import Normalizer
 from rlkit.agents.settings import Settings
 from rlkit.buffers.memory import Memory, NStepMemory, Transition
 from rlkit.buffers.prioritized import PrioritizedReplay, RankedReplay
-from rlkit.buffers.uniform import NoReplay, OwnReplay, UniformReplay
+from rlkit.buffers.uniform import NoReplay, OwnReplay, Rollouts, UniformReplay
 from rlkit.stacked import plugins
 from rlkit.stacked.convolutional import ConvNet
 from rlkit.stacked.health import Health
@@ -28,9 +28,9 @@ class Parts:
         self.device = find_device(settings.device)
         self.health = Health(len(seeds))
         self.normalizer = Normalizer(settings, observations, len(seeds), agents)
-        replaying = settings.replay != "none"
-        self.capacity = settings.buffer_size if replaying else settings.learn_every
-        self.batch_size = settings.batch_size if replaying else settings.learn_every
+        replaying = settings.replay != "none" and not settings.on_policy
+        self.capacity = settings.buffer_size if replaying else settings.steps_between_updates
+        self.batch_size = settings.batch_size if replaying else settings.steps_between_updates
         self.networks: dict[str, Network] = {}
         self.memories: list[Memory] = []
         self.shortcuts = True  # off for a subclass's update, which may use networks in any way
@@ -38,7 +38,8 @@ class Parts:
         hidden = settings.hidden if isinstance(settings, Settings) else ()
         widest = max([int(np.prod(observations.shape)), *hidden])
         batch_bytes = 8 * len(seeds) * self.batch_size * widest
-        require_memory(batch_bytes, "One batch", "Use a smaller batch_size or hidden layers.")
+        smaller = "rollout" if settings.on_policy else "batch_size or hidden layers"
+        require_memory(batch_bytes, "One batch", f"Use a smaller {smaller}.")
 
     def network(
         self,
@@ -86,6 +87,10 @@ class Parts:
         s = self.settings
         brightest = self.observations.divisor if self.observations.is_image else None
         self._reserve(example)
+        if s.on_policy:
+            memory = Memory(example, self.capacity, self.device, brightest)
+            memory.prepare = self.normalizer.batch
+            return Rollouts(memory, s, self.seeds, name)
         kept = partial(NStepMemory, s.n_step, s.gamma, s.envs) if s.n_step > 1 else Memory
         memory = kept(example, self.capacity, self.device, brightest)
         memory.prepare = self.normalizer.batch

@@ -11,10 +11,11 @@ import torch
 from gymnasium import spaces
 from torch import Tensor, nn
 
+from rlkit.agents.exploration import bounded
 from rlkit.agents.exported import OwnAct
 from rlkit.agents.normalizer import LARGEST
 from rlkit.agents.own_loop import ForOwnLoop
-from rlkit.agents.plain_calls import Batch, Methods
+from rlkit.agents.plain_calls import Batch, Methods, Rollout
 from rlkit.agents.plain_rehearsal import rehearse
 from rlkit.agents.plain_settings import PlainSettings, settings_for
 from rlkit.agents.trainable import Actor, Trainable
@@ -84,6 +85,11 @@ class PlainAgent(ForOwnLoop):
     def __init__(self, both: tuple[Any, Any], seeds: list[int], settings: dict[str, Any]) -> None:
         super().__init__(*both, seeds, settings)
         name = self.plain.__name__
+        if self.names and self.settings.on_policy:
+            raise ValueError(
+                f"{name} has a rollout, which is for one agent, and this task has a team. Use "
+                "rlkit.textbook.MADDPG, or wrap the task so that one agent acts for all."
+            )
         observation_space, action_space = self._observation_space(), _action_space(self.actions)
         self.methods = Methods(name, action_space)
         build = partial(self.settings.construct, observation_space, action_space)
@@ -138,7 +144,7 @@ class PlainAgent(ForOwnLoop):
     # Acting
 
     def choose(self, observation: np.ndarray) -> np.ndarray:
-        warming_up = self.steps < self.settings.warmup
+        warming_up = not self.settings.on_policy and self.steps < self.settings.warmup
         members = members_of(self.actions)
         continuous = [isinstance(member, BoxEncoder) for member in members] if warming_up else []
         if any(continuous):
@@ -185,13 +191,16 @@ class PlainAgent(ForOwnLoop):
             return self.example().action[:, None].repeat(observation.shape[1], axis=1)
         rows = observation.shape[1]
         if not self.names:
-            if not explore and action.is_floating_point() and (action.abs() > 1.001).any():
+            action = self.methods.checked_actions(action, rows)
+            if action.dtype.kind != "f" or (explore and self.settings.on_policy):
+                return action
+            if not (explore or self.settings.on_policy) and (abs(action) > 1.001).any():
                 warnings.warn(_TOO_FAR.format(self.plain.__name__), stacklevel=1)
-            return self.methods.checked_actions(action, rows)
+            return bounded(action)
         parts = []
         for name, size in zip(self.names, self.actions.sizes):
             own = self.methods.checked_actions(action[name], rows, name)
-            parts.append(own if own.ndim == 3 else np.eye(size, dtype=np.float32)[own])
+            parts.append(bounded(own) if own.ndim == 3 else np.eye(size, dtype=np.float32)[own])
         return np.concatenate(parts, axis=-1)
 
     def new_episodes(self, rows: np.ndarray) -> None:
@@ -209,9 +218,24 @@ class PlainAgent(ForOwnLoop):
         self.replay.add(transition)
 
     def update(self) -> None:
-        batch = self._batch(*self.replay.sample(self.steps))
+        rows, weight = self.replay.sample(self.steps)
+        if not self.settings.on_policy:
+            return self._learn(self._batch(rows, weight))
+        # Observations stay in the units that `act` saw, but a rare reward is scaled at once.
+        units, before = self.normalizer, self.normalizer.standardised()
+        if units.count and (units.on or units.watching):
+            reward = rows.reward * torch.from_numpy(units.reward_unit)[..., None]
+            self.settle_units(np.ones(len(self.seeds), bool))
+            rows = rows._replace(reward=reward / torch.from_numpy(units.reward_unit)[..., None])
+        self._learn(Rollout(*(x.contiguous() for x in (*rows[:5], rows.truncated))))
+        # One update on raw, huge numbers would slow Adam down for thousands more.
+        if units.count == units.first_steps and (changed := units.standardised() > before).any():
+            self.learners.restart(changed)
+
+    def _learn(self, batch: Batch | Rollout) -> None:
         if not self.updates:
-            rehearse(self.learners, self.methods, batch, self.settings.n_step)
+            n_step = 1 if self.settings.on_policy else self.settings.n_step
+            rehearse(self.learners, self.methods, batch, n_step)
         result = self.learners.update(self.methods.update, batch)
         if result is None:  # every seed has diverged
             return self.health.freeze(self.learners.diverged(), "weights")
@@ -228,7 +252,7 @@ class PlainAgent(ForOwnLoop):
                 f"Prioritized replay needs each row's TD error. Let {self.plain.__name__}.update "
                 'return {"td_error": y - q}.'
             )
-        if self.updates % (_CHECK_EVERY if errors is not None else 20) == 0:
+        if self.settings.on_policy or self.updates % (20 if errors is None else _CHECK_EVERY) == 0:
             self.health.freeze(self.learners.diverged(), "weights")
 
     def _observations(self, joint: Tensor) -> Any:

@@ -13,7 +13,6 @@ from gymnasium import spaces
 from torch import Tensor, nn
 from torch.utils.data import default_collate
 
-from rlkit.agents.exploration import bounded
 from rlkit.stacked.tensors import PerSeed, each_tensor, stacked
 
 # Cures for the first slips of a ported agent, by a phrase of the error that each one raises.
@@ -52,7 +51,8 @@ class Batch(_Fields):
         return self[-1]
 
     def __getattr__(self, name: str) -> Any:
-        raise AttributeError(f"A batch has no {name!r}. It has {', '.join(self._fields)}.")
+        cure = " For steps in order of time, give the class a `rollout`, outside __init__."
+        raise AttributeError(_lacks(self, name) + (cure if name == "truncated" else ""))
 
     def __iter__(self) -> Iterator[Any]:
         Batch.reads_of_steps += 1
@@ -60,6 +60,24 @@ class Batch(_Fields):
 
     def _replace(self, **changes: Any) -> "Batch":
         return Batch(*_Fields(*self[:])._replace(**changes))
+
+
+class Rollout(NamedTuple):
+    """What an on-policy agent's `update` is given. Each field is shaped (rollout, envs, ...)."""
+
+    observation: Any
+    action: Any  # as `act` returned it
+    reward: Any
+    next_observation: Any  # at an episode's end, its last one
+    terminated: Any
+    truncated: Any
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(_lacks(self, name))
+
+
+def _lacks(batch: Any, name: str) -> str:
+    return f"A batch has no {name!r}. It has {', '.join(batch._fields)}."
 
 
 class Methods:
@@ -109,7 +127,7 @@ class Methods:
         values = self._without_learning(agent, agent.q, observation)
         return values if isinstance(values, dict) else self._tensor(values, "q must return")
 
-    def update(self, agent: Any, batch: Batch) -> dict[str, Any]:
+    def update(self, agent: Any, batch: Batch | Rollout) -> dict[str, Any]:
         result = _with_cures(agent.update, batch)
         if isinstance(result, float | PerSeed) or getattr(result, "ndim", None) == 0:
             result = {"loss": result}
@@ -165,7 +183,7 @@ class Methods:
             wanted = "whole numbers, as argmax gives" if discrete else "floats from -1 to 1"
             got = action.dtype
         elif not discrete:
-            return bounded(array.astype(np.float32))
+            return array.astype(np.float32)
         elif (got := array.astype(np.uint64).max()) < space.n:  # a negative one wraps round
             return array.astype(np.int64)
         else:

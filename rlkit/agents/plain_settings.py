@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import numbers
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field, fields, make_dataclass
@@ -9,8 +10,9 @@ from functools import partial
 from typing import Any, ClassVar, Self
 
 from rlkit.agents.settings import DQNSettings, RunSettings
+from rlkit.buffers.settings import ReplaySettings
 from rlkit.envs.spaces import wrong_agent
-from rlkit.support.limits import Limits
+from rlkit.support.limits import COUNT, Limits, setting
 from rlkit.support.wording import is_storable, suggestion
 
 # Arguments of `rlkit.train`, and names that a settings object needs for itself.
@@ -21,6 +23,7 @@ _SHARED = {"batch_size", "buffer_size", "warmup", "learn_every", "n_step", "devi
 # For each kind of action space, the errors of a constructor that takes it for another kind.
 _MISREAD = {"dict": "'dict'.*'(n|shape)'", "Box": "'(n|items)'$", "Discrete": "'items'|tuple index"}
 _REQUIRED = inspect.Parameter.empty
+_OF_REPLAY = {each.name for each in fields(ReplaySettings)}
 
 
 class Unchecked(Limits):
@@ -57,7 +60,7 @@ class PlainSettings(RunSettings):
 
     @classmethod
     def asked(cls, given: dict[str, Any]) -> Self:
-        ours = [each.name for each in fields(RunSettings)]
+        ours = [each.name for each in fields(cls)]
         for name in given:
             if name == "seed":
                 raise TypeError("Each agent is given its own seed. Choose them with seeds=[...].")
@@ -66,8 +69,8 @@ class PlainSettings(RunSettings):
                     f"Both {cls.owner} and rlkit have a keyword {name!r}, so it is unclear whom "
                     f"{name}= is for. Rename it in {cls.owner}.__init__, say to agent_{name}."
                 )
-            if name not in cls.defaults and name not in ours:
-                hint = suggestion(name, [*cls.defaults, *ours, "steps", "seeds"])
+            if name not in ours:
+                hint = suggestion(name, [*ours, "steps", "seeds"])
                 raise TypeError(
                     f"Neither {cls.owner} nor rlkit has a keyword {name!r}.{hint} To give it to "
                     f"the agent, name it in {cls.owner}.__init__, which takes: "
@@ -92,7 +95,7 @@ class PlainSettings(RunSettings):
         if missing := [f"{name}=" for name, value in given.items() if value is _REQUIRED]:
             raise TypeError(f"{self.owner} needs {', '.join(missing)}. Pass it, or give a default.")
         try:
-            return self.plain(observations, actions, **given)
+            return self._new_agent(observations, actions, **given)
         except Exception as error:
             if re.search(_MISREAD[type(actions).__name__], str(error)):
                 raise wrong_agent(f"{self.owner} needs other actions", actions) from error
@@ -102,13 +105,77 @@ class PlainSettings(RunSettings):
             )
             raise
 
+    def _new_agent(self, *spaces: Any, **keywords: Any) -> Any:
+        return self.plain(*spaces, **keywords)
+
+
+@dataclass(frozen=True)
+class OnPolicySettings(PlainSettings):
+    """Replay's settings have no effect here, so the constructor may take their names."""
+
+    on_policy: ClassVar[bool] = True
+    rollout: int = setting(32, COUNT, "Steps from each copy of the environment between updates.")
+
+    @property
+    def steps_between_updates(self) -> int:
+        return self.rollout * self.envs
+
+    steps_before_updates = steps_between_updates
+
+    @classmethod
+    def asked(cls, given: dict[str, Any]) -> Self:
+        for name in sorted(given.keys() & _OF_REPLAY - cls.defaults.keys()):
+            raise TypeError(
+                f"{cls.owner} has a rollout, so it learns from its latest steps, with no replay "
+                f"and no warm-up. Leave out {name}=. rollout= and envs= set how many steps an "
+                "update gets, and its own code makes any minibatches."
+            )
+        return super().asked(given)
+
+    def keywords(self) -> dict[str, Any]:
+        return self._in_use(super().keywords())
+
+    def described(self) -> dict[str, Any]:
+        return self._in_use(super().described())
+
+    def _in_use(self, values: dict[str, Any]) -> dict[str, Any]:
+        return {n: v for n, v in values.items() if n not in _OF_REPLAY or n in self.defaults}
+
+    def _new_agent(self, *spaces: Any, **keywords: Any) -> Any:
+        return with_rollout(self.plain, self.rollout, *spaces, **keywords)
+
+
+def is_on_policy(plain: Any) -> bool:
+    """A method of that name, as a model-based agent may have, does not count."""
+    return isinstance(getattr(plain, "rollout", None), numbers.Number)
+
+
+def with_rollout(plain: Any, length: int, /, *spaces: Any, **keywords: Any) -> Any:
+    """An agent whose `self.rollout` is `length` from the start of its constructor."""
+    if "rollout" in _keywords(plain):
+        keywords["rollout"] = length
+    agent = plain.__new__(plain)
+    vars(agent)["rollout"] = length
+    agent.__init__(*spaces, **keywords)
+    return agent
+
 
 def settings_for(plain: type) -> type[PlainSettings]:
-    defaults = _keywords(plain)
-    shared = {name: value for name, value in defaults.items() if name in _SHARED}
-    ambiguous = defaults.keys() & _RESERVED - _SHARED
-    defaults = {name: value for name, value in defaults.items() if name not in _RESERVED}
-    columns, helps = [], _helps(plain)
+    defaults, on_policy = _keywords(plain), is_on_policy(plain)
+    reserved, columns, helps = _RESERVED, list[Any](), _helps(plain)
+    if on_policy:
+        reserved = reserved - (_OF_REPLAY - {"replay", "buffer"})
+        rollout = defaults.pop("rollout", None)
+        usual = {"rollout": rollout if isinstance(rollout, int) else plain.rollout}  # type: ignore[attr-defined]
+        usual |= {"envs": 8, "eval_every": 10_000}
+        for each in fields(OnPolicySettings):
+            if each.name in {*usual, *_OF_REPLAY} - (defaults.keys() - reserved):
+                about = each.metadata if each.name in usual else None
+                default = usual.get(each.name, each.default)
+                columns.append((each.name, Any, field(default=default, metadata=about)))
+    shared = {name: value for name, value in defaults.items() if name in _SHARED & reserved}
+    ambiguous = defaults.keys() & reserved - _SHARED
+    defaults = {name: value for name, value in defaults.items() if name not in reserved}
     for name, default in defaults.items():
         unexplained = f"To explain it here, put a comment beside it in {plain.__name__}.__init__."
         about = {"limits": _range(name, default), "help": helps.get(name, unexplained)}
@@ -116,8 +183,8 @@ def settings_for(plain: type) -> type[PlainSettings]:
         columns.append((name, Any, field(default_factory=make, metadata=about)))
     known = {"plain": plain, "owner": plain.__name__, "defaults": defaults}
     known |= {"shared": shared, "ambiguous": ambiguous}
-    name = f"{plain.__name__}Settings"
-    return make_dataclass(name, columns, bases=(PlainSettings,), namespace=known, frozen=True)
+    name, base = f"{plain.__name__}Settings", OnPolicySettings if on_policy else PlainSettings
+    return make_dataclass(name, columns, bases=(base,), namespace=known, frozen=True)
 
 
 def _helps(plain: type) -> dict[str, str]:

@@ -41,6 +41,8 @@ _OTHER_NAMES = {
 class RunSettings(ReplaySettings):
     """What rlkit does for any agent. A name ending in `_steps` is a schedule's horizon, in environment steps."""
 
+    on_policy: ClassVar[bool] = False
+
     envs: int = setting(1, Limits(1, 1024, whole=True), "Copies of the environment for each seed; steps counts those of all the copies.")
     observation_centre: tuple[float, ...] | None = setting(None, VECTOR, "Subtracted from the flat observation.")
     observation_scale: tuple[float, ...] | None = setting(None, VECTOR, "Multiplies the centred observation.")
@@ -69,6 +71,14 @@ class RunSettings(ReplaySettings):
             raise ValueError(f"buffer= replaces uniform replay, so it cannot go with replay={self.replay!r}. Drop one.")
         if self.n_step > 1 and (self.buffer or self.replay == "none"):
             raise ValueError("n_step= reads the steps that follow in replay, so it cannot go with buffer= or replay='none'. Drop one.")
+
+    @property
+    def steps_between_updates(self) -> int:
+        return self.learn_every
+
+    @property
+    def steps_before_updates(self) -> int:
+        return max(1, self.warmup)
 
     @classmethod
     def asked(cls, given: dict[str, Any]) -> Self:

@@ -38,6 +38,7 @@ def taken_raw(agent: Any, entries: np.ndarray, reward: float) -> np.ndarray:
     entries = (entries + 0.0123).astype(np.float32)
     reward = float(np.float32(1.0123 * (reward or 1)))
     brief = {"buffer_size": 1, "envs": 1, "n_step": 1, "warmup": 0, "normalize": False}
+    brief |= {"rollout": 4} if agent.settings.on_policy else {}
     layers, rescalings = Trace(LAYER), Trace(_RESCALING)
     with unseen(), borrowed_generators():
         copy = agent.from_spaces(agent.env_spaces, [0], vars(agent.settings) | brief)

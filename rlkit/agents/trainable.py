@@ -160,12 +160,18 @@ class Trainable(ABC):
 
     def remember(self, transition: Transition) -> None:
         now, then = self.scaled(transition.observation), self.scaled(transition.next_observation)
-        if by_hand := now is not transition.observation:
+        if now is not transition.observation:
             transition = transition._replace(observation=now, next_observation=then)
-        by_hand |= self.wrapper_units is not None
-        self.normalizer.add(now, transition.reward, partial(taken_raw, self), by_hand)
+        surprising = self.normalizer.add(now, transition.reward)
+        if surprising is not None and not self.settings.on_policy:
+            self.settle_units(surprising)
         self.keep(transition)
         self.steps += 1
+
+    def settle_units(self, surprising: np.ndarray) -> None:
+        scalings = self.scaling.centre, self.scaling.scale, self.wrapper_units
+        by_hand = any(each is not None for each in scalings)
+        self.normalizer.settle(surprising, partial(taken_raw, self), by_hand)
 
     def end_episodes(self, rows: np.ndarray) -> None:
         for memory in self.parts.memories:
@@ -174,9 +180,9 @@ class Trainable(ABC):
 
     @property
     def ready(self) -> bool:
-        """Whether an update is due, going by `warmup` and `learn_every`."""
+        """Whether an update is due."""
         s = self.settings
-        return self.steps >= max(1, s.warmup) and self.steps % s.learn_every == 0
+        return self.steps >= s.steps_before_updates and self.steps % s.steps_between_updates == 0
 
     def learn(self) -> None:
         if self.steps == 0:
@@ -199,6 +205,8 @@ class Trainable(ABC):
         ended, action = reward.astype(bool), zero_actions(self.actions, seeds)
         if self.names:
             more["present"] = ended
+        if self.settings.on_policy:
+            more["truncated"] = ended
         if self.masks_targets:
             more["next_allowed"] = np.zeros((seeds, self.actions.size), bool)
         return Transition(observation, action, reward, observation, ended)._replace(**more)

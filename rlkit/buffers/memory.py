@@ -28,6 +28,7 @@ class Transition(NamedTuple):
     expert_action: Any = None  # behaviour cloning: what the expert would have done
     steps: Any = None  # with n_step: how many steps `reward` adds up
     next_allowed: Any = None  # action masks: which actions are legal in the next observation
+    truncated: Any = None  # on-policy: a time limit stopped the episode
     copy: Any = None  # with envs: the number of the copy that took this step. It is not stored.
 
 

@@ -44,6 +44,20 @@ class NoReplay(UniformReplay):
         return Sample(self.memory.take(slots), None)
 
 
+class Rollouts(NoReplay):
+    """The steps since the last update, in order of time, shaped (seeds, rollout, envs, ...)."""
+
+    settings: Any
+
+    def sample(self, step: int) -> Sample:
+        rows, envs = super().sample(step).batch, self.settings.envs
+        rows = Transition(*(x if x is None else x.unflatten(1, (-1, envs)) for x in rows))
+        # An episode that an error or a lost environment has cut short is truncated too.
+        jumps = rows.next_observation[:, :-1] != rows.observation[:, 1:]
+        rows.truncated[:, :-1] |= jumps.flatten(3).any(dim=3) & ~rows.terminated[:, :-1]
+        return Sample(rows, None)
+
+
 class Packed:
     """One transition, in the form that is quickest to join into a batch."""
 

@@ -140,6 +140,9 @@ class _Run:
 
     def at_once(self, x: Any, *more: Any) -> Tensor | None:
         """The output for these inputs, side by side, or None if the kernels cannot give it."""
+        if getattr(x, "ndim", 0) > 2 and not more and type(self.modules[0]) is not nn.Flatten:
+            found = self.at_once(x.flatten(0, -2))
+            return None if found is None else found.view(*x.shape[:-1], -1)
         parameters: list[Any] = [table.get(name) for table, name in self.places]
         try:
             x = torch.cat((x, *more), 1) if more else x

@@ -15,6 +15,7 @@ from functools import partial
 from typing import Any
 from unittest.mock import patch
 
+import numpy as np
 import torch
 
 from rlkit.stacked import fast_layers, tensor_rules  # noqa: F401
@@ -27,7 +28,7 @@ from rlkit.support.process import borrowed_generators
 _TRIALS, _TRIAL_EVERY = 2, 2_000  # of a new sequence; and then, in updates
 _WORTH_IT = 10  # stacked updates in a row that repay making a mirror
 _SAYS_SO, _LONGEST_WAIT = 15, 500  # updates between two attempts
-FOREIGN_DRAW = "it draws random numbers without a tensor", "Use torch.rand_like or randn_like."
+FOREIGN_DRAW = "it draws random numbers without a tensor", "Use torch.rand, randn or randperm."
 COST = "two or three"  # times as long, by the benchmark
 
 
@@ -96,9 +97,9 @@ class Learners(Separate):
             raise
 
     def _for_all(self, method: Callable[..., Any], *given: Any) -> Any:
-        """A draw that has no tensor to follow would be one for all the seeds."""
+        """A draw from a global generator would be one for all the seeds."""
         before = pickle.dumps(self.make.outside.states())
-        with borrowed_generators(numpy=SHARED_NUMPY_RNG) as drawn, _no_output():
+        with borrowed_generators(numpy=SHARED_NUMPY_RNG) as drawn, _intercepted():
             with torch.set_grad_enabled(True):
                 result = method(*given)
             if drawn() or pickle.dumps(self.make.outside.states()) != before:
@@ -121,13 +122,13 @@ class Learners(Separate):
         return found
 
     def obstacles(
-        self, act: Callable[..., Any], update: Callable[..., Any], batch: Any
+        self, act: Callable[..., Any], rows: Any, update: Callable[..., Any], batch: Any
     ) -> list[str]:
         """All that keeps updates from being stacked. It trains on `batch`, so use a spare agent."""
         found: list[list[str]] = []
         with self.make.outside.uncollected():
             for _ in range(5):
-                self(act, each_tensor(lambda x: x[:, :1], batch.observation), True)
+                self(act, rows, True)
                 with patch.object(CALL, "lenient", True), suppress(Unstackable):
                     self.attempt(update, batch)
                 self.discard()
@@ -149,6 +150,12 @@ class Learners(Separate):
             self.mirror.begin()
         self.uncommitted = True
         return self.mirror
+
+    def restart(self, which: np.ndarray) -> None:
+        """Give these seeds new agents."""
+        self.discard()
+        each = zip(self.seeds, self.each, which)
+        self._hold([self._seeded(s, self.make(s)) if again else own for s, own, again in each])
 
     def discard(self) -> None:
         """Take back the latest attempt."""
@@ -189,12 +196,24 @@ class _Refusing:
         return getattr(self.stream, name)
 
 
+def _draw(function: Callable[..., Any], thread: int, *given: Any, **named: Any) -> Any:
+    if threading.get_ident() != thread or named.keys() - {"size", "low", "high", "dtype", "device"}:
+        return function(*given, **named)
+    CALL.path.append(function)
+    each = [function(*given, **named, generator=own) for own in CALL.started_generators()]
+    return stacked(torch.stack(each))
+
+
 @contextmanager
-def _no_output() -> Iterator[None]:
+def _intercepted() -> Iterator[None]:
+    """Output is refused. A draw that is given no tensor is made for each seed."""
     before = sys.stdout, sys.stderr, sys.breakpointhook
+    draws = {name: vars(torch)[name] for name in ("rand", "randn", "randint", "randperm")}
+    vars(torch).update({n: partial(_draw, f, threading.get_ident()) for n, f in draws.items()})
     sys.stdout, sys.stderr = _Refusing(sys.stdout), _Refusing(sys.stderr)
     sys.breakpointhook = lambda *_, **__: CALL.refuse("it has a breakpoint")
     try:
         yield
     finally:
         sys.stdout, sys.stderr, sys.breakpointhook = before
+        vars(torch).update(draws)

@@ -90,11 +90,14 @@ class Separate:
                 "the same weights. Remove that line: rlkit seeds each agent.",
                 stacklevel=1,
             )
-        for seed, own in zip(seeds, made):  # or its generators might be alike, or never repeat
-            for place, held in enumerate(make.find(own).originals):
-                if not make.is_common(held):
-                    reseed(held, derive(seed, "held", place))
-        self._hold(made)
+        self._hold(list(map(self._seeded, seeds, made)))
+
+    def _seeded(self, seed: int, own: Seed) -> Seed:
+        """Otherwise the agents' own generators might be alike, or never repeat."""
+        for place, held in enumerate(self.make.find(own).originals):
+            if not self.make.is_common(held):
+                reseed(held, derive(seed, "held", place))
+        return own
 
     def _hold(self, made: list[Seed]) -> None:
         self.each, self.counts = made, Counter[Any]()

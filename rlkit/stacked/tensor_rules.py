@@ -1,5 +1,6 @@
 """The operations that give each seed the same bits when they are done for all the seeds at once."""
 
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -121,10 +122,24 @@ def _reshape(function: Function, x: Any, *shape: Any, **named: Any) -> Any:
 
 
 def _index(function: Function, x: Any, index: Any) -> Any:
+    if type(x) is type(index) is Stacked and index.stack.dtype is torch.int64:
+        rows = index.stack
+        if rows.ndim == 2 and not x.stack.requires_grad:  # `gather` refuses a negative index
+            with suppress(RuntimeError):
+                places = rows.view(*rows.shape, *[1] * (x.stack.ndim - 2))
+                return stacked(x.stack.gather(1, places.expand(-1, -1, *x.stack.shape[2:])))
     index = index if type(index) is tuple else (index,)
     if type(x) is not Stacked or not all(type(i) in _SIMPLE_INDICES for i in index):
         return NotImplemented
     return stacked(x.stack[:, *index])
+
+
+def _assign(function: Function, x: Any, index: Any, value: Any) -> Any:
+    place = _index(function, x, index) if type(index) is not Stacked else NotImplemented
+    if place is NotImplemented or type(value) is not Stacked or value.shape != place.shape:
+        return NotImplemented
+    place.stack.copy_(value.stack)
+    return None
 
 
 def _one_hot(function: Function, x: Any, num_classes: int = -1) -> Any:
@@ -186,6 +201,7 @@ _NAMES: dict[str, Function] = {
     "flatten": _flatten,
     "view reshape": _reshape,
     "getitem": _index,
+    "setitem": _assign,
     "one_hot": _one_hot,
     "backward": _backward,
     "register_hook retain_grad share_memory reduce_ex deepcopy": _refused,

@@ -74,11 +74,14 @@ class StackedCall:
         if not self.lenient:
             raise refusal
 
-    def draw(self, position: int, function: Function) -> Any:
-        """Call `function` while PyTorch's global generator is that seed's."""
+    def started_generators(self) -> list[torch.Generator]:
         if not self.generators:
             self.generators = [torch.Generator().manual_seed(n) for n in self.random_seeds]
-        outside, own = torch.get_rng_state(), self.generators[position]
+        return self.generators
+
+    def draw(self, position: int, function: Function) -> Any:
+        """Call `function` while PyTorch's global generator is that seed's."""
+        outside, own = torch.get_rng_state(), self.started_generators()[position]
         torch.set_rng_state(own.get_state())
         try:
             return function()

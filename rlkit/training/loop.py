@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from rlkit import presets
+from rlkit.agents.exploration import bounded
 from rlkit.agents.plain import trainable
 from rlkit.buffers.memory import Transition
 from rlkit.envs import wrappers
@@ -157,12 +158,16 @@ class Loop:
             self._start_episodes(np.arange(len(episodes.observation)))
         observation, allowed = episodes.observation, episodes.copies.allowed
         action = played = agent.choose(observation)
+        if self.settings.on_policy and action.dtype.kind == "f":
+            played = bounded(action)
         if allowed is not None:
             now, chosen, legal = map(agent.by_seed, (observation, action, allowed))
             played = agent.legal(now, chosen, legal, agent.steps).reshape(action.shape)
         episodes.broken = True  # until the step is recorded whole
         next_observation, reward, terminated, over, present = episodes.step(played, agent.steps + 1)
         rows = Transition(observation, action, reward, next_observation, terminated, present)
+        if self.settings.on_policy:
+            rows = rows._replace(truncated=over & ~terminated)
         if agent.masks_targets:
             rows = rows._replace(action=played, next_allowed=np.array(allowed))
         if self.tracking:

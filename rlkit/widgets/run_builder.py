@@ -121,7 +121,7 @@ class RunBuilder:
             name: max(round(value * steps / self.steps), 1)
             for name, value in self._start.items()
             if (name.endswith(("_steps", "_updates")) or name == "eval_every")
-            and name not in self.knobs
+            and name in self._about.keys() - self.knobs.keys()
             and isinstance(value, int)
             and value
             and steps != self.steps
@@ -219,6 +219,7 @@ _USUAL: dict[str, list[Any]] = {
     "clip_norm": ladder(0.1, 100),
     "clip_value": ladder(0.01, 100),
     "ensemble": [1, 2, 3, 4, 5, 6, 8],
+    "rollout": [2**i for i in range(2, 12)],
     "envs": [1, 2, 4, 8, 16],
     "threads": [1, 2, 4, 8],
 }
@@ -253,6 +254,7 @@ def usual_sliders(settings: Any, noisy: bool) -> list[str]:
         about: Any = {each.name: each.metadata.get("limits") for each in fields(settings)}
         own = [name for name in settings.defaults if stops(name, about[name], s[name])]
         own += [name for name in settings.shared if name != "device"]
+        own += ["rollout"] if settings.on_policy else []
         priorities = [n for n in ("alpha", "beta") if n not in settings.ambiguous]
         return [*own, *(priorities if settings.replay == "prioritized" else []), "steps", "seeds"]
     names = ["actor_lr", "critic_lr"] if s.get("actor_lr") or s.get("critic_lr") else ["lr"]

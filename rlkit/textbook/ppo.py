@@ -1,0 +1,60 @@
+"""PPO (Schulman et al. 2017): learn from each rollout several times, but stay near its policy."""
+
+import math
+
+import torch
+
+from rlkit.rules import advantages, clipped_loss
+from rlkit.textbook.dqn import descend, mlp
+from rlkit.textbook.policies import policy_for
+
+
+class PPO:
+    rollout = 64
+
+    def __init__(
+        self,
+        observation_space,
+        action_space,
+        lr=3e-3,
+        gamma=0.98,
+        hidden=64,
+        lam=0.9,  # GAE's λ: 0 trusts the critic, and 1 trusts the rewards
+        clip=0.2,  # how far a probability may move on one rollout, as a fraction
+        epochs=8,  # passes over each rollout
+        minibatches=2,  # gradient steps in each pass
+        lr_floor=0.1,  # lr falls to this fraction, so the policy settles
+        lr_updates=200,  # over this many rollouts
+    ):
+        inputs = math.prod(observation_space.shape)
+        self.actor, self.critic = policy_for(inputs, hidden, action_space), mlp(inputs, hidden, 1)
+        self.optimizer = torch.optim.Adam([*self.actor.parameters(), *self.critic.parameters()], lr)
+        self.schedule = torch.optim.lr_scheduler.LinearLR(self.optimizer, 1.0, lr_floor, lr_updates)
+        self.gamma, self.lam, self.clip = gamma, lam, clip
+        self.epochs, self.minibatches = epochs, minibatches
+
+    def act(self, observation, explore):
+        return self.actor.choose(observation.flatten(1), explore)
+
+    def value(self, observation):
+        """V(s), for observations shaped (rollout, envs, ...)."""
+        return self.critic(observation.flatten(2).flatten(0, 1)).view(observation.shape[:2])
+
+    def update(self, batch):
+        observation, action = batch.observation.flatten(2).flatten(0, 1), batch.action.flatten(0, 1)
+        with torch.no_grad():
+            old = self.actor.log_probability(observation, action)
+            value, next_value = self.value(batch.observation), self.value(batch.next_observation)
+            ends = batch.terminated, batch.truncated
+            advantage = advantages(batch.reward, value, next_value, *ends, self.gamma, self.lam)
+            returns, error = (value + advantage).flatten(), advantage.flatten()
+            advantage = (error - error.mean()) / (error.std(correction=0) + 1e-8)
+
+        for _ in range(self.epochs):
+            for rows in torch.randperm(len(old)).chunk(self.minibatches):
+                new = self.actor.log_probability(observation[rows], action[rows])
+                actor_loss = clipped_loss(new, old[rows], advantage[rows], self.clip)
+                critic_loss = ((returns[rows] - self.critic(observation[rows])[:, 0]) ** 2).mean()
+                descend(self.optimizer, actor_loss + critic_loss)
+        self.schedule.step()
+        return {"loss": error**2, "entropy": -old}

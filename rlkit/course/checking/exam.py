@@ -94,16 +94,10 @@ class WholeAgent(Exercise):
 
     def judge(self, guard: Guard, answer: Any) -> None:
         keywords = {"lr": LR, "gamma": GAMMA} | ({} if self.task is DISCRETE else {"tau": 0.05})
-        signature = inspect.signature(answer)
-        for name in keywords:
-            try:
-                signature.bind_partial(None, None, **{name: 0})
-            except TypeError:
-                raise NotYet(f"The constructor must take a keyword `{name}`.") from None
+        require_keywords(answer, keywords)
+        signature, outside = inspect.signature(answer), outside_of(answer)
         if "batch_size" in signature.parameters:
             keywords["batch_size"] = ROWS
-        methods = [f for base in getattr(answer, "__mro__", ()) for f in vars(base).values()]
-        outside = Outside("agent", [answer, *methods])
         subject = partial(Subject, guard, answer, self.task, outside)
         exam = Exam(subject, self.task, keywords, "tau" in signature.parameters, outside)
         atoms = None
@@ -117,6 +111,19 @@ class WholeAgent(Exercise):
             if complaint.mistake and atoms is not None:
                 complaint.example["units"] = "rewards were scaled to fit your atoms, and Q back"
             raise
+
+
+def require_keywords(answer: Any, names: Iterable[str]) -> None:
+    for name in names:
+        try:
+            inspect.signature(answer).bind_partial(None, None, **{name: 0})
+        except TypeError:
+            raise NotYet(f"The constructor must take a keyword `{name}`.") from None
+
+
+def outside_of(answer: Any) -> Outside:
+    methods = [f for base in getattr(answer, "__mro__", ()) for f in vars(base).values()]
+    return Outside("agent", [answer, *methods])
 
 
 def flat(weights: list[Tensor]) -> Tensor:

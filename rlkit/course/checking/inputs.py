@@ -10,7 +10,7 @@ from torch import Tensor
 # (rows, columns). One row, one column and square batches each hide or reveal a slip of the axes.
 _SHAPES = [(1, 2), (2, 2), (2, 3), (3, 2), (3, 3), (2, 1), (4, 4), (5, 3)]
 # Arguments with a range of their own, which `roughened` leaves alone.
-BOUNDED = {"gamma", "lr", "tau", "alpha", "beta", "epsilon", "temperature", "scale"}
+BOUNDED = {"gamma", "lr", "tau", "alpha", "beta", "epsilon", "temperature", "scale", "lam"}
 BOUNDED |= {"probability", "weight", "tree", "mass"}
 GAMMAS = [0.9, 0.5, 0.99, 0.8, 1.0, 0.0, 0.995]
 

@@ -14,7 +14,8 @@ from gymnasium.spaces import Box, Discrete
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
-from rlkit.agents.plain_calls import Batch, Methods
+from rlkit.agents.plain_calls import Batch, Methods, Rollout
+from rlkit.agents.plain_settings import is_on_policy
 from rlkit.course.checking.guard import Call, Guard
 from rlkit.course.checking.result import NotYet, Words, fault
 from rlkit.stacked.outside import Outside
@@ -186,10 +187,22 @@ class Subject:
             if self.task is DISCRETE and rows == 1 and action.shape == (n,):
                 raise fault("not an action for each row", story, got=action)
             inside = (action >= 0) & (action < n) if n else action.abs() <= 1
-            if action.shape[:1] == (rows,) and not inside.all():
+            if action.shape[:1] == (rows,) and not (inside.all() or is_on_policy(self.agent)):
                 raise fault("action outside its space", self.task.story | story, got=action)
             self.guard.call(story, self.methods.checked_actions, action[None], rows, name)
         return torch.stack(actions)
+
+    def act_in_copies(self, rows: Tensor, explore: bool) -> Tensor:
+        """As an on-policy agent is asked: for several rows at once, and with no bounds."""
+        story = {"rows": len(rows), "explore": explore}
+        action = self.call(story, self._choose, self.agent, rows.clone(), explore)
+        return torch.tensor(
+            self.guard.call(story, self.methods.checked_actions, action[None], len(rows))[0]
+        )
+
+    def learn_from(self, batch: Rollout) -> None:
+        story = {"rollout, envs": Words(tuple(batch.reward.shape))}
+        self.call(story, self.agent.update, Rollout(*map(torch.clone, batch)))
 
     def end_episode(self) -> None:
         if hasattr(self.agent, "new_episodes"):

@@ -198,45 +198,6 @@ def imitation_loss(action: Tensor, expert_action: Tensor) -> Tensor:
     return (action - expert_action.detach()).square().mean(dim=(-2, -1))
 
 
-# Policy gradients (Williams 1992) and PPO (Schulman et al. 2016, 2017): T steps from N copies
-
-
-def returns_to_go(reward: Tensor, over: Tensor, gamma: float) -> Tensor:
-    """Each step's discounted return, as far as the step at which its episode is `over`. (T, N)"""
-    later, returns = 0.0, []
-    for now, discount in zip(reward.unbind()[::-1], (gamma * ~over).unbind()[::-1]):
-        later = now + discount * later
-        returns.append(later)
-    return torch.stack(returns[::-1])
-
-
-def baseline_loss(log_probability: Tensor, returns: Tensor, value: Tensor) -> Tensor:
-    """An action becomes likelier if its return beat the state's value. The value learns too."""
-    _same_shape(log_probability=log_probability, returns=returns, value=value)
-    error = returns - value
-    return (-error.detach() * log_probability + error**2).mean()
-
-
-def advantages(
-    reward: Tensor,
-    value: Tensor,
-    next_value: Tensor,
-    terminated: Tensor,
-    truncated: Tensor,
-    gamma: float,
-    lam: float,
-) -> Tensor:
-    """GAE: the TD errors from each step on, each worth `gamma * lam` times the one before."""
-    td_error = critic_target(reward, terminated, gamma, next_value) - value
-    return returns_to_go(td_error, terminated | truncated, gamma * lam)
-
-
-def clipped_loss(log_probability: Tensor, old: Tensor, advantage: Tensor, clip: float) -> Tensor:
-    """Nothing is gained by moving an action's probability by more than the fraction `clip`."""
-    ratio = (log_probability - old).exp()
-    return -torch.minimum(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage).mean()
-
-
 # Fair comparisons (Agarwal et al. 2021)
 
 

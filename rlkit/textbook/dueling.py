@@ -2,6 +2,8 @@
 
 from torch import nn
 
+from rlkit.textbook.double_dqn import DoubleDQN
+
 
 class Dueling(nn.Module):
     """Return one from `DQN.network`."""
@@ -18,3 +20,10 @@ class Dueling(nn.Module):
         features = self.features(observation)
         advantage = self.advantage(features)
         return self.value(features) + advantage - advantage.mean(dim=1, keepdim=True)
+
+
+class DuelingDQN(DoubleDQN):
+    """Double DQN with that network. Add n_step=3 and replay="prioritized" for most of Rainbow."""
+
+    def network(self, inputs, hidden, actions):
+        return Dueling(inputs, hidden, actions)

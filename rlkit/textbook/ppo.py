@@ -4,12 +4,26 @@ import math
 
 import torch
 
-from rlkit.rules import advantages, clipped_loss
 from rlkit.textbook.dqn import descend, mlp
 from rlkit.textbook.policies import policy_for
+from rlkit.textbook.reinforce import returns_to_go
+
+
+def advantages(reward, value, next_value, terminated, truncated, gamma, lam):
+    """GAE (Schulman et al. 2016): the TD errors from each step on, discounted by gamma * lam."""
+    td_error = reward + gamma * next_value.masked_fill(terminated, 0.0) - value
+    return returns_to_go(td_error, terminated | truncated, gamma * lam)
+
+
+def clipped_loss(new, old, advantage, clip):
+    """For log-probabilities. Nothing is gained by moving one by more than the fraction `clip`."""
+    ratio = (new - old).exp()
+    return -torch.minimum(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage).mean()
 
 
 class PPO:
+    """Actions are choices, or real numbers. rlkit clips those to between -1 and 1."""
+
     rollout = 64
 
     def __init__(
@@ -17,7 +31,7 @@ class PPO:
         observation_space,
         action_space,
         lr=3e-3,
-        gamma=0.98,
+        gamma=0.97,
         hidden=64,
         lam=0.9,  # GAE's λ: 0 trusts the critic, and 1 trusts the rewards
         clip=0.2,  # how far a probability may move on one rollout, as a fraction

@@ -4,9 +4,23 @@ import math
 
 import torch
 
-from rlkit.rules import baseline_loss, returns_to_go
 from rlkit.textbook.dqn import descend, mlp
 from rlkit.textbook.policies import policy_for
+
+
+def returns_to_go(reward, over, gamma):
+    """Each step's discounted return, as far as the end of its episode. Time is the first axis."""
+    later, returns, discount = 0.0, [], gamma * ~over
+    for t in reversed(range(len(reward))):
+        later = reward[t] + discount[t] * later
+        returns.append(later)
+    return torch.stack(returns[::-1])
+
+
+def baseline_loss(log_probability, returns, value):
+    """An action becomes likelier if its return beat the state's value. The value learns too."""
+    error = returns - value
+    return (-error.detach() * log_probability + error**2).mean()
 
 
 class REINFORCE:

@@ -6,11 +6,12 @@ from functools import partial
 import numpy as np
 import torch
 
-from rlkit import rules, textbook
+from rlkit import textbook
 from rlkit.course.checking import inputs, on_policy
 from rlkit.course.checking.diagnoses import DQN_MISTAKES
 from rlkit.course.checking.rule import GradientMistake, Mistake, Rule, negated, summed, unused
 from rlkit.course.checking.values import Case
+from rlkit.textbook import ppo, reinforce
 
 _MISTAKES = {
     name: DQN_MISTAKES[name]
@@ -72,7 +73,7 @@ def _baseline_cases(rng: np.random.Generator) -> Iterator[Case]:
 
 
 baseline_loss = Rule(
-    rules.baseline_loss,
+    reinforce.baseline_loss,
     {
         "wrong sign": negated(
             "actions that beat their baseline would become less likely.",
@@ -108,9 +109,9 @@ def _advantage_cases(rng: np.random.Generator) -> Iterator[Case]:
         }
 
 
-_gae, _sum = rules.advantages, rules.returns_to_go
+_gae, _sum = ppo.advantages, reinforce.returns_to_go
 advantages = Rule(
-    rules.advantages,
+    ppo.advantages,
     {
         "time limit taken for the end": Mistake(
             "{miss}. " + _MISTAKES["time limit taken for the end"],

@@ -182,3 +182,33 @@ PLANS |= {
     for name in ("DDPG", "TD3", "SAC")
     for task, base in TASKS.items()
 }
+
+
+# Lesson 11
+EAGER: Changes = {"steps": 10_240, "eval_every": 2_048, "lr": 0.01, "epochs": 20, "minibatches": 1}
+
+PLANS |= {
+    "11/clipped": Plan("PPO", textbook.PPO, CARTPOLE, EAGER, seeds=FRESH),
+    "11/unclipped": Plan("No clip", textbook.PPO, CARTPOLE, EAGER | {"clip": 1e9}, seeds=FRESH),
+    "11/ppo_cartpole": Plan("PPO", textbook.PPO, CARTPOLE, {"eval_every": 5_000}),
+    "11/dqn": Plan("DQN", textbook.DQN, CARTPOLE),
+    "11/ppo_pendulum": Plan("PPO", textbook.PPO, "Pendulum-v1", {"eval_every": 5_000}),
+    "11/sac": Plan("SAC", textbook.SAC, "Pendulum-v1", {"steps": 5_000, "eval_every": 500}),
+}
+
+
+# Lesson 12
+LANDING: Changes = {"steps": 100_000, "envs": 4, "normalize": True, "observation_scale": None}
+LANDING |= {"hidden": 128, "lr": 1e-3, "lr_floor": 0.1, "lr_updates": 25_000, "eval_every": 0}
+LANDING |= {"epsilon_end": 0.1, "epsilon_steps": 15_000, "beta_steps": 100_000}
+IDEAS: dict[str, tuple[type, Changes]] = {  # each keeps those before it
+    "DQN": (textbook.DQN, {}),
+    "Double": (textbook.DoubleDQN, {}),
+    "n steps": (textbook.DoubleDQN, {"n_step": 3}),
+    "Dueling": (textbook.DuelingDQN, {"n_step": 3}),
+    "Priorities": (textbook.DuelingDQN, {"n_step": 3} | PER),
+}
+PLANS |= {
+    f"12/{name}": Plan(name, agent, "LunarLander-v3", LANDING | more, seeds=FRESH[:32])
+    for name, (agent, more) in IDEAS.items()
+}

@@ -218,6 +218,12 @@ def install_course() -> None:
     has_numba = run(pip("install", *source, "--only-binary=:all:", *numba_pins()))[0]
     if not (has_numba and run([venv_python(), "-c", "import rlkit.stacked.kernels"])[0]):
         print("That did not work here. The course works without them, but slower.", flush=True)
+    if not run(pip("install", *source, "--only-binary=:all:", box2d_pin()))[0]:
+        print("Box2D has no wheel here, so lesson 12 uses Acrobot for the lander.", flush=True)
+
+
+def box2d_pin() -> str:
+    return pin("box2d", "requirements-test.txt").partition(";")[0]
 
 
 def numba_pins() -> list[str]:
@@ -253,6 +259,7 @@ def download_wheels(system: str, python: str) -> None:
     require([*resolve, "--no-header", "--no-annotate", "-o", str(listing)], "list the packages")
     require(pip(*download, "--no-deps", "-r", str(listing)), "download the packages")
     run(pip(*download, "--no-deps", *numba_pins()))  # optional
+    run(pip(*download, "--no-deps", box2d_pin()))  # optional
     building.unlink()
     folder.mkdir(exist_ok=True)
     for file in partial.iterdir():

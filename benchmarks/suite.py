@@ -1,6 +1,6 @@
 """The textbook agents with no setting but the steps, beside Stable-Baselines3's defaults.
 
-python -m benchmarks.suite [rlkit] [sb3] adds scores to a file, and prints their aggregate.
+python -m benchmarks.suite [rlkit] [sb3] [ppo] adds scores to a file, and prints their aggregate.
 """
 
 import argparse
@@ -17,6 +17,7 @@ import rlkit
 from benchmarks.suite_tasks import HELD_OUT, TASKS, TUNING, Task
 from rlkit import textbook
 from rlkit.curves.tasks import across_tasks
+from rlkit.presets import ON_POLICY_STEPS
 
 EPISODES = 20
 
@@ -27,6 +28,11 @@ def ours(task: Task, seeds: Sequence[int], agent: type | None = None) -> list[fl
     returns = run.evaluate(EPISODES)
     team = [*returns.values()] if isinstance(returns, dict) else [returns]
     return np.mean(team, axis=(0, 2)).tolist()
+
+
+def ppo(task: Task, seeds: Sequence[int]) -> list[float]:
+    """It has its own default steps, which are more than the others get."""
+    return ours(task._replace(steps=ON_POLICY_STEPS), seeds, textbook.PPO)
 
 
 def sb3(task: Task, seeds: Sequence[int]) -> list[float]:
@@ -51,7 +57,7 @@ def sb3(task: Task, seeds: Sequence[int]) -> list[float]:
 
 
 def main() -> None:
-    learners = {"rlkit": ours, "sb3": sb3}
+    learners = {"rlkit": ours, "sb3": sb3, "ppo": ppo}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("who", nargs="*", help=", ".join(learners))
     parser.add_argument("--seeds", nargs="+", type=int, default=range(700, 705))
@@ -61,7 +67,7 @@ def main() -> None:
     scores = json.loads(args.file.read_text("utf-8")) if args.file.exists() else {}
     for name in args.tasks:
         for who in args.who:
-            if who == "rlkit" or TASKS[name].agent != "MADDPG":  # SB3 has no teams
+            if who == "rlkit" or TASKS[name].agent != "MADDPG":  # the others have no teams
                 found = np.round(learners[who](TASKS[name], args.seeds), 3).tolist()
                 print(f"{name}, {who}: {found}", flush=True)
                 scores.setdefault(who, {})[name] = found

@@ -82,7 +82,7 @@ def same_work(agent: str) -> tuple[type, str, dict[str, Any]]:
 def _rates(agent: Any, env: Any, steps: int, groups: list[Any], **settings: Any) -> Repeats:
     """Total steps a second over whole calls of `rlkit.train`, one for each group of seeds."""
     train = partial(rlkit.train, agent, env, progress=False, **settings)
-    train(work.REHEARSAL, groups[0])
+    train(max(work.REHEARSAL, 2 * work.COPIES * settings.get("rollout", 0)), groups[0])
     while True:
         start = work.clock()
         runs = [train(steps, seeds) for seeds in groups]
@@ -101,6 +101,13 @@ def throughput(
     yield from _rates(
         kind, env, steps, [seeds], **settings | OPTIONS[option] | {"buffer_size": buffer}
     )
+
+
+def ppo(steps: int, rollout: int, epochs: int, minibatches: int) -> Repeats:
+    shape = {"rollout": rollout, "epochs": epochs, "minibatches": minibatches, "envs": work.COPIES}
+    shape |= {"normalize": False, "eval_every": 0}
+    same = {"lr": work.LR, "lr_floor": 1.0, "gamma": work.GAMMA, "lam": work.LAMBDA}
+    yield from _rates(textbook.PPO, work.ENVS["DQN"], steps, [8], clip=work.CLIP, **shape, **same)
 
 
 def catch(steps: int, stacked: bool) -> Repeats:

@@ -3,6 +3,7 @@
 import importlib.util
 import math
 import subprocess
+import sys
 from dataclasses import dataclass
 from functools import partial
 
@@ -71,6 +72,32 @@ def throughput(agent: str, plan: Plan) -> str:
     note += " Rejax was not found: see --help." * (not rejax) + _without_sb3()
     header = ["Library", "Seeds", "Total steps a second", "Over SB3", "Spread", "Peak MB"]
     return table(f"{agent} on {work.ENVS[agent]}", header, rows, note)
+
+
+def ppo(plan: Plan) -> str:
+    steps, sides = 512 * max(1, round(40 * plan.scale)), {}
+    peers = {SB3: "peer_sb3"} if _has_sb3() else {}
+    peers |= {"rlkit.textbook": "ours"} | (
+        {"Rejax": "peer_rejax"} if _has_rejax(plan.rejax_python) else {}
+    )
+    for shape, sizes in work.PPO_SHAPES.items():
+        given = dict(zip(("rollout", "epochs", "minibatches"), sizes), steps=steps)
+        for name, module in peers.items():
+            python = plan.rejax_python if name == "Rejax" else sys.executable
+            sides[shape, name] = Side(f"{module}.ppo", given, python)
+    results, rows = measure(sides, plan.repeats), []
+    for (shape, name), repeats in results.items():
+        rate = median(repeats, "rate")
+        times = f"{rate / median(results[shape, SB3], 'rate'):.1f}×" if _has_sb3() else "–"
+        if compiling := repeats[0].get("compiling"):
+            name += f", without its {compiling:.0f} s of compiling"
+        rows.append([shape, name, f"{rate:,.0f}", times, spread(repeats, "rate"), peak(repeats)])
+    header = ["Update", "Library", "Total steps a second", "Over SB3", "Spread", "Peak MB"]
+    note = (
+        f"64×64, and rollouts of 64 steps from {work.COPIES} copies. SB3 has one seed, and the "
+        f"others eight. The median of {plan.repeats} interleaved runs of {steps:,} steps a seed."
+    )
+    return table("PPO on CartPole-v1", header, rows, note + _without_sb3())
 
 
 def profile(plan: Plan) -> str:
@@ -273,6 +300,7 @@ def _has_rejax(python: str) -> bool:
 PARTS = {
     "dqn": partial(throughput, "DQN"),
     "ddpg": partial(throughput, "DDPG"),
+    "ppo": ppo,
     "profile": profile,
     "options": options,
     "own-code": own_code,

@@ -54,12 +54,37 @@ def _algorithm(agent: str, steps: int) -> Any:
 
 
 def throughput(agent: str, seeds: int, steps: int) -> Iterator[dict[str, Any]]:
-    algorithm, keys = _algorithm(agent, steps), jax.random.split(jax.random.PRNGKey(0), seeds)
+    name = "q_ts" if agent == "DQN" else "actor_ts"
+    yield from _rates(_algorithm(agent, steps), name, seeds, steps, steps - work.WARMUP)
+
+
+def ppo(steps: int, rollout: int, epochs: int, minibatches: int) -> Iterator[dict[str, Any]]:
+    algorithm = rejax.PPO.create(
+        env=work.ENVS["DQN"],
+        total_timesteps=steps,
+        eval_freq=steps,
+        skip_initial_evaluation=True,
+        num_envs=work.COPIES,
+        num_steps=rollout,
+        num_epochs=epochs,
+        num_minibatches=minibatches,
+        learning_rate=work.LR,
+        gamma=work.GAMMA,
+        gae_lambda=work.LAMBDA,
+        clip_eps=work.CLIP,
+        agent_kwargs={"activation": "relu"},
+    ).replace(eval_callback=lambda *_: ())
+    updates = steps // (rollout * work.COPIES) * epochs * minibatches
+    yield from _rates(algorithm, "actor_ts", 8, steps, updates)
+
+
+def _rates(algorithm: Any, name: str, seeds: int, steps: int, wanted: int) -> Iterator[Any]:
+    keys = jax.random.split(jax.random.PRNGKey(0), seeds)
 
     def train(key: Any) -> Any:
         """The weights must come out, or the compiler would drop the training."""
         state, _ = algorithm.train(key)
-        network = state.q_ts if agent == "DQN" else state.actor_ts
+        network = getattr(state, name)
         return network.step, network.params
 
     function, keys = (jax.vmap(train), keys) if seeds > 1 else (train, keys[0])
@@ -71,6 +96,6 @@ def throughput(agent: str, seeds: int, steps: int) -> Iterator[dict[str, Any]]:
         start = work.clock()
         updates, _ = jax.block_until_ready(compiled(keys))
         rate = seeds * steps / (work.clock() - start)
-        if abs(int(updates.min()) - (steps - work.WARMUP)) > 1:
+        if abs(int(updates.min()) - wanted) > 1:
             raise RuntimeError(f"Rejax made {updates} updates, so it did not do the same work.")
         yield {"rate": rate, "compiling": compiling, "version": version}

@@ -7,7 +7,9 @@ from typing import Any
 import gymnasium
 import numpy as np
 import stable_baselines3 as sb3
+import torch
 from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.noise import NormalActionNoise
@@ -71,6 +73,29 @@ def throughput(agent: str, steps: int) -> Iterator[dict[str, Any]]:
     while True:
         start = work.clock()
         _model(agent, 0, SAME_WORK | OWN[agent]).learn(steps)
+        yield {"rate": steps / (work.clock() - start), "version": sb3.__version__}
+
+
+def ppo(steps: int, rollout: int, epochs: int, minibatches: int) -> Iterator[dict[str, Any]]:
+    def learn(total: int) -> None:
+        sb3.PPO(
+            "MlpPolicy",
+            make_vec_env(work.ENVS["DQN"], work.COPIES, seed=0),
+            learning_rate=work.LR,
+            n_steps=rollout,
+            batch_size=rollout * work.COPIES // minibatches,
+            n_epochs=epochs,
+            gamma=work.GAMMA,
+            gae_lambda=work.LAMBDA,
+            clip_range=work.CLIP,
+            policy_kwargs={"net_arch": list(work.HIDDEN), "activation_fn": torch.nn.ReLU},
+            device="cpu",
+        ).learn(total)
+
+    learn(1)
+    while True:
+        start = work.clock()
+        learn(steps)
         yield {"rate": steps / (work.clock() - start), "version": sb3.__version__}
 
 

@@ -18,6 +18,11 @@ LR, GAMMA, TAU = 1e-3, 0.99, 0.01
 EPSILON, NOISE = 0.1, 0.1
 REHEARSAL = WARMUP + 20  # steps of an untimed first run, which loads and warms everything
 
+# PPO has separate ReLU networks for actor and critic, and 8 copies of CartPole. Each shape of its
+# work is a rollout, epochs and minibatches: the textbook agent's, and SB3's 10 epochs of 64 rows.
+COPIES, LAMBDA, CLIP = 8, 0.95, 0.2
+PPO_SHAPES = {"8 epochs of 256 rows": (64, 8, 2), "10 epochs of 64 rows": (64, 10, 8)}
+
 # A check passes if the mean of some greedy episodes reaches this.
 SOLVED = {"DQN": 475.0, "DDPG": -200.0}
 CHECK_EVERY, CHECK_EPISODES = {"DQN": 2_500, "DDPG": 1_000}, 10

@@ -8,7 +8,7 @@ from typing import Any
 import rlkit
 from rlkit.support.wording import suggestion
 
-_AGENTS = "dqn, double-dqn, per (Double DQN with PER), ddpg, maddpg; or a textbook agent: td3, sac"
+_AGENTS = "dqn, double-dqn, per (Double DQN with PER), ddpg, maddpg, td3, sac, reinforce or ppo"
 
 
 def add_training_arguments(parser: argparse.ArgumentParser, about_settings: str) -> None:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import nn
 
 from rlkit.textbook.loop import make_batch
@@ -118,4 +119,43 @@ RIGHT = {
     "prioritized_buffer": [ArrayPriorities, StratifiedPriorities],
     "dueling_network": [OneHead, TwoNetworks],
     "q_learning_update": [table_by_blending, table_on_a_copy],
+}
+
+
+def returns_by_column(rewards, dones, gamma):
+    out = torch.zeros_like(rewards)
+    for column in range(rewards.shape[1]):
+        total = 0
+        for t in range(len(rewards) - 1, -1, -1):
+            total = rewards[t, column].item() + (0 if dones[t, column] else gamma * total)
+            out[t, column] = total
+    return out
+
+
+def returns_in_place(rewards, dones, gamma):
+    out = rewards.clone()
+    for t in reversed(range(len(out) - 1)):
+        out[t] += gamma * torch.where(dones[t], 0, out[t + 1])
+    return out
+
+
+def two_losses(logp, g, v):
+    return F.mse_loss(v, g) - (logp * (g - v.detach())).mean()
+
+
+def gae_loop(r, v, v2, done, cut, gamma, lam):
+    out, last = torch.zeros_like(r), 0
+    for t in range(len(r))[::-1]:
+        delta = r[t] + gamma * v2[t] * ~done[t] - v[t]
+        out[t] = last = delta + gamma * lam * ~(done[t] | cut[t]) * last
+    return out
+
+
+RIGHT |= {
+    "returns_to_go": [returns_by_column, returns_in_place],
+    "baseline_loss": [two_losses, lambda p, g, v: ((g - v) ** 2 + (v.data - g) * p).sum() / len(g)],
+    "advantages": [
+        gae_loop,
+        lambda r, v, n, d, c, g, lam: returns_in_place(r + g * n * ~d - v, d | c, g * lam),
+    ],
 }

@@ -356,6 +356,25 @@ _EDITS = {
         "advantages not centred": ("(a - a.amax(1, keepdim=True))", "a"),
         "rows mixed up": ("a.amax(1, keepdim=True)", "a.mean()"),
     },
+    "returns_to_go": {
+        "returns summed forwards": ("range(len(rewards) - 1, -1, -1)", "range(len(rewards))"),
+        "returns cross an episode's end": ("0 if dones[t, column] else ", ""),
+        "no discount": ("gamma * total", "total"),
+    },
+    "baseline_loss": {
+        "wrong sign": ("g) - (logp", "g) + (logp"),
+        "baseline not subtracted": ("(g - v.detach())", "g"),
+        "critic does not learn": ("F.mse_loss(v, g) -", "-"),
+        "summed": ("F.mse_loss(v, g) -", "len(g) * F.mse_loss(v, g) - len(g) *"),
+        "advantage carries a gradient": ("v.detach()", "v"),
+    },
+    "advantages": {
+        "time limit taken for the end": ("v2[t] * ~done[t]", "v2[t] * ~(done[t] | cut[t])"),
+        "bootstraps past the end": ("v2[t] * ~done[t]", "v2[t]"),
+        "returns cross an episode's end": ("~(done[t] | cut[t])", "~done[t]"),
+        "discounted by λ alone": ("gamma * lam * ~", "lam * ~"),
+        "λ ignored": ("gamma * lam * ~", "gamma * ~"),
+    },
     "q_learning_update": {
         "bootstraps past the end": (" * (1 - done)", ""),
         "no discount": ("g * max(", "max("),

@@ -48,9 +48,11 @@ def _few_steps(self, steps, **_):
     return steps if wanted <= allowed else allowed
 
 
-def _early_evaluations(settings, **_):
+def _early_evaluations(agent, settings, **_):
     """A short run must still have a greedy curve for its lesson to plot."""
     every = min(settings.get("eval_every", STEPS), STEPS)
+    if hasattr(agent, "rollout"):  # or it would end before its first update
+        settings = settings | {"rollout": 8}
     return {**settings, "eval_every": every, "eval_episodes": 1}
 
 

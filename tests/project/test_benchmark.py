@@ -19,7 +19,7 @@ def test_the_command_prints_the_hardware_and_a_table():
     assert "| Matrix products alone" in output
 
 
-@pytest.mark.parametrize("part", ["options", "own-code", "teams", "solve-pendulum"])
+@pytest.mark.parametrize("part", ["options", "own-code", "teams", "solve-pendulum", "ppo"])
 def test_a_part_makes_its_table(part, monkeypatch):
     def here(sides, repeats):
         """Without a process for each side, which would take seconds to start."""
@@ -31,8 +31,11 @@ def test_a_part_makes_its_table(part, monkeypatch):
 
     monkeypatch.setattr(parts, "measure", here)
     monkeypatch.setattr(parts, "_has_sb3", lambda: False)
+    monkeypatch.setattr(parts, "_has_rejax", lambda python: False)
     text = parts.PARTS[part](parts.Plan(1, [2], 0.001, sys.executable))
-    assert ("unsolved" if "solve" in part else "| 1.00× |") in text
+    assert {"solve-pendulum": "unsolved", "ppo": "| rlkit.textbook |"}.get(
+        part, "| 1.00× |"
+    ) in text
 
 
 @pytest.mark.parametrize("agent", ["DQN", "DDPG", "textbook DQN"])

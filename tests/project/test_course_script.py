@@ -89,6 +89,15 @@ def test_the_kernels_are_compiled_in_set_up_which_goes_on_without(course, machin
     assert ("but slower" in capsys.readouterr().out) == (failing != "nothing")
 
 
+@pytest.mark.parametrize("failing", ["nothing", "box2d=="])
+def test_box2d_is_installed_only_from_a_wheel(course, machine, capsys, failing):
+    machine.failures[failing] = "No matching distribution"
+    assert course.main([])[:2] == ("rlkit", "lab")
+    (command,) = machine.ran("box2d==")
+    assert "--only-binary" in command and ";" not in command
+    assert ("uses Acrobot" in capsys.readouterr().out) == (failing != "nothing")
+
+
 def test_the_tests_add_their_tools_and_take_pytests_arguments(course, machine):
     course.main([])
     machine.commands.clear()

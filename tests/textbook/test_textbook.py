@@ -23,7 +23,7 @@ TASKS = {
 every_agent = pytest.mark.parametrize("agent", TASKS, ids=lambda agent: agent.__name__)
 
 
-@every_agent
+@pytest.mark.parametrize("agent", [getattr(textbook, name) for name in textbook.__all__])
 def test_it_imports_only_torch_numpy_and_its_neighbours(agent):
     nodes = list(ast.walk(ast.parse(Path(inspect.getfile(agent)).read_text("utf-8"))))
     names = [alias.name for n in nodes if isinstance(n, ast.Import) for alias in n.names]

@@ -46,7 +46,7 @@ _SAC_MISTAKES = _TWIN_MISTAKES | {
     "temperature runs away": "The policy is as random as it can be, yet the entropy bonus keeps "
     "growing. The temperature must fall while the entropy is above its target.",
 }
-_DUELING_MISTAKES = MODULE_MISTAKES | {
+STREAM_MISTAKES = {
     "no value stream": "No weight raises all of a state's actions together. The value is one "
     "number per state, which is added to every action's advantage.",
     "advantages not centred": "Adding 1 to every advantage does the same as adding 1 to the value, "
@@ -69,7 +69,7 @@ n_step_agent = WholeAgent(
 )
 
 
-@behaviour(Dueling, _DUELING_MISTAKES)
+@behaviour(Dueling, MODULE_MISTAKES | STREAM_MISTAKES)
 def dueling_network(guard: Guard, build: Function) -> None:
     story = {"inputs": 5, "hidden": 8, "actions": 3}
     module, batch = guard.call(story, build, *story.values()), torch.randn(6, 5)
@@ -79,7 +79,11 @@ def dueling_network(guard: Guard, build: Function) -> None:
     if getattr(q, "shape", None) != (6, 3):
         raise fault("not one value an action", story, got=Words(getattr(q, "shape", q)))
     check_learnable(guard, story, module, batch)
-    weights = [weight for weight in module.parameters() if weight.requires_grad]
+    require_two_streams(story, q, [x for x in module.parameters() if x.requires_grad])
+
+
+def require_two_streams(story: dict[str, int], q: Tensor, weights: list[Tensor]) -> None:
+    """`q` holds the values of 3 actions in 6 states."""
     slopes = [
         torch.autograd.grad(x, weights, None, True, materialize_grads=True) for x in q.flatten()
     ]

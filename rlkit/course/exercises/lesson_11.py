@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from rlkit import textbook
 from rlkit.course.checking import inputs, on_policy
@@ -12,6 +14,9 @@ from rlkit.course.checking.diagnoses import DQN_MISTAKES
 from rlkit.course.checking.rule import GradientMistake, Mistake, Rule, negated, summed, unused
 from rlkit.course.checking.values import Case
 from rlkit.textbook import ppo, reinforce
+from rlkit.textbook.dqn import descend
+
+_gae, _sum = ppo.advantages, reinforce.returns_to_go
 
 _MISTAKES = {
     name: DQN_MISTAKES[name]
@@ -57,11 +62,46 @@ _PPO_MISTAKES = _MISTAKES | {
 }
 _SHARED = [on_policy.credits_later_rewards, on_policy.clears_gradients]
 
+
+class REINFORCE(textbook.REINFORCE):
+    """The lesson's first agent has no baseline."""
+
+    def update(self, batch: Any) -> dict[str, Tensor]:
+        returns = _sum(batch.reward, batch.terminated | batch.truncated, self.gamma).flatten()
+        rows = batch.observation.flatten(2).flatten(0, 1), batch.action.flatten(0, 1)
+        log_probability = self.actor.log_probability(*rows)
+        descend(self.optimizer, -(returns * log_probability).mean())
+        return {"entropy": -log_probability}
+
+
 reinforce_agent = on_policy.OnPolicyAgent(
-    textbook.REINFORCE, _MISTAKES, [*_SHARED, partial(on_policy.bootstraps, always=False)]
+    REINFORCE, _MISTAKES, [*_SHARED, partial(on_policy.bootstraps, always=False)]
 )
 ppo_agent = on_policy.OnPolicyAgent(
     textbook.PPO, _PPO_MISTAKES, [*_SHARED, on_policy.bootstraps, on_policy.clips]
+)
+
+
+def _return_cases(rng: np.random.Generator) -> Iterator[Case]:
+    for index, steps, copies in inputs.shapes():
+        reward, over = inputs.numbers(rng, steps, copies), rng.random((steps, copies)) < 0.3
+        gamma = inputs.cycle(inputs.GAMMAS, index + 1)
+        yield {"reward": reward, "over": torch.tensor(over), "gamma": gamma}
+
+
+returns_to_go = Rule(
+    reinforce.returns_to_go,
+    {
+        "returns summed forwards": Mistake(
+            "{miss}. " + _MISTAKES["returns summed forwards"],
+            lambda r, over, g: _sum(r.flip(0), over.flip(0), g).flip(0),
+            lambda r, over, g: _sum(r.flip(0), over.roll(1, 0).flip(0), g).flip(0),
+            lambda r, over, g: _sum(r, over, g).flip(0),
+        ),
+        "returns cross an episode's end": unused("over", "The sum starts again after an end."),
+        "no discount": unused("gamma"),
+    },
+    _return_cases,
 )
 
 
@@ -104,12 +144,11 @@ def _advantage_cases(rng: np.random.Generator) -> Iterator[Case]:
         end = torch.tensor(rng.integers(5, size=(steps, copies)))
         case |= {"terminated": end == 0, "truncated": end == 1}
         yield case | {
-            "gamma": inputs.cycle([0.5, 1.0], index),
+            "gamma": inputs.cycle([0.5, 1.0, 0.75, 0.99], index),
             "lam": inputs.cycle([1.0, 0.5, 0.25], index),
         }
 
 
-_gae, _sum = ppo.advantages, reinforce.returns_to_go
 advantages = Rule(
     ppo.advantages,
     {

@@ -14,7 +14,7 @@ import torch
 
 from rlkit import buffers
 from rlkit.agents.normalizer import Normalizer
-from rlkit.agents.plain_settings import settings_for
+from rlkit.agents.plain_settings import is_on_policy, settings_for
 from rlkit.course.learner.authorship import origin_of
 from rlkit.course.learner.sources import Sources
 from rlkit.presets import PRESETS
@@ -70,6 +70,8 @@ def export(
             "Export takes a plain agent's class, such as rlkit.textbook.DQN, and keywords that its "
             f"constructor names, as plain numbers or text. It was given {agent!r} and {keywords}."
         )
+    if is_on_policy(agent):
+        raise TypeError("The script's loop learns from replay, so it cannot train with a rollout.")
     sources = Sources({buffers.ReplayBuffer: textbook.ReplayBuffer}, reserved=["main"])
     for name, module in {"gymnasium": gymnasium, "np": np, "torch": torch}.items():
         sources.add(module, name)

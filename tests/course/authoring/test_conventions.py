@@ -79,16 +79,20 @@ class Batch:
 def behaviour(agent, kind, varied=()):
     """Actions and updates over several syncs, and which fields of a batch were read."""
     box, choice = gym.spaces.Box(-1, 1, (3,)), gym.spaces.Discrete(4)
-    spaces = box, choice if "DQN" in kind else box
+    on_policy = hasattr(agent, "rollout")
+    spaces = box, choice if "DQN" in kind or on_policy else box
     if kind == "MADDPG":
         spaces = {"a": box, "b": box}, {"a": choice, "b": box}
     torch.manual_seed(0)
     learner, trace = agent(*spaces), []
-    for _ in range(45):
+    for _ in range(2 if on_policy else 45):
         batch = Batch(*spaces, varied)
         with torch.no_grad():
             for explore in [True] * 10 + [False]:
                 trace.append(learner.act(batch.observation, explore))
+        if on_policy:
+            batch.fields["truncated"] = torch.rand(16) < 0.3
+            batch.fields = {name: x.unflatten(0, (8, 2)) for name, x in batch.fields.items()}
         trace.append(learner.update(batch))
     return trace, batch.read
 
@@ -97,6 +101,7 @@ def assert_same_agent(ours, kind):
     theirs = getattr(textbook, kind)
     differing = dict(defaults(theirs).items() - defaults(ours).items())
     assert differing in ({}, {"weight_decay": 0}) and not differing.keys() & defaults(ours).keys()
+    assert getattr(ours, "rollout", None) == getattr(theirs, "rollout", None)
     read = behaviour(ours, kind)[1]
     for found, wanted in zip(behaviour(ours, kind, read)[0], behaviour(theirs, kind, read)[0]):
         if isinstance(found, dict):  # an early lesson's agent need not report everything

@@ -45,6 +45,8 @@ def probe(
     Give functions by the keywords that `rlkit.train` takes, and `replay="prioritized"` for PER.
     A plain agent may also be given its own keywords, other than `gamma`.
     """
+    if trainable(agent).Settings.on_policy:
+        raise TypeError('Probes read Q-values. Use rlkit.check("ppo_agent" or "reinforce_agent").')
     own = _own_keywords(agent) or set()
     trainable(agent).Settings.asked(keywords)
     for key, value in keywords.items():

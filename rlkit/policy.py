@@ -23,8 +23,6 @@ from rlkit.training.best import policy_weights
 from rlkit.training.evaluation import Evaluation
 from rlkit.training.loop import Loop
 
-__all__ = ["Policy", "load_policy"]
-
 _EPISODES = 20
 MOST_COPIES, MOST_BYTES = 32, 16_000_000  # in a PolicyHistory
 

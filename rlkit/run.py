@@ -27,8 +27,6 @@ from rlkit.training.loop import Loop, Progress
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-__all__ = ["Run", "load", "train"]
-
 
 @dataclass
 class Session:

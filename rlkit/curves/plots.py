@@ -14,8 +14,6 @@ from rlkit.curves.lines import Plot, Trace, series_of
 from rlkit.curves.sources import gather
 from rlkit.training.curve import Curve
 
-__all__ = ["metric_name", "plot_curves"]
-
 METRIC_NAMES = {
     "return": "Training return (with exploration)",
     "greedy": "Greedy return (no exploration)",

@@ -18,8 +18,6 @@ from rlkit.curves.statistics import below_the_worst
 from rlkit.curves.summary import common_step, final_scores
 from rlkit.training.curve import Curve, Series
 
-__all__ = ["plot_sensitivity"]
-
 
 def plot_sensitivity(
     curves: Any,

@@ -16,8 +16,6 @@ from rlkit.curves.statistics import below_the_worst, number, seed_scores
 from rlkit.curves.summary import common_step, final_scores, scoring_notes
 from rlkit.curves.tables import Table
 
-__all__ = ["across_tasks"]
-
 RESAMPLES = 10_000
 Scores = dict[str, dict[str, np.ndarray]]  # by method, then by task: one score per seed
 

@@ -18,8 +18,6 @@ from rlkit.curves.sources import gather
 from rlkit.support.files import write_atomically
 from rlkit.training.curve import Curve, Series
 
-__all__ = ["write_curves"]
-
 
 def write_curves(curves: Any, path: str | os.PathLike[str], points: int | None = None) -> Path:
     """Write curves or runs to NAME.json, NAME.json.gz or NAME.csv. `read_curves` reads all three.

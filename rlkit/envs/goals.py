@@ -10,8 +10,6 @@ from pettingzoo import ParallelEnv
 from rlkit.envs.spaces import Observations
 from rlkit.support.limits import COUNT, FUNCTION, POSITIVE
 
-__all__ = ["GivenGoals"]
-
 Seen = dict[str, Any]  # the inner environment's observations, by agent
 Step = tuple[dict, dict, dict, dict, dict]
 

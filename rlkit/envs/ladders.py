@@ -8,8 +8,6 @@ from gymnasium import spaces
 from rlkit.envs.games import Players
 from rlkit.support.limits import COUNT
 
-__all__ = ["Ladders"]
-
 _COLOURS = ((0, 114, 178), (230, 159, 0), (0, 158, 115))
 
 

@@ -5,8 +5,6 @@ from collections.abc import Mapping
 import numpy as np
 from PIL import Image, ImageDraw
 
-__all__ = ["bars"]
-
 
 def page(*lines: str, height: int = 0) -> tuple[Image.Image, ImageDraw.ImageDraw]:
     """A white picture, 360 pixels wide, that starts with some lines of text; and a pen for it."""

@@ -9,8 +9,6 @@ from gymnasium import spaces, wrappers
 from rlkit.envs.making import make_env
 from rlkit.support.limits import COUNT
 
-__all__ = ["preprocess"]
-
 
 def preprocess(
     env: gymnasium.Env | str,

@@ -12,8 +12,6 @@ from gymnasium.spaces import Box, Discrete
 
 from rlkit.envs.games import Players
 
-__all__ = ["Walk", "WalkTogether", "observe"]
-
 STATES = "AB"
 
 

@@ -13,8 +13,6 @@ from rlkit import rules
 from rlkit.envs.goals import GivenGoals, Recast, Seen, Step, same_observations
 from rlkit.support.limits import FUNCTION, Limits
 
-__all__ = ["Round", "SelfPlay", "rounds"]
-
 
 class Round(NamedTuple):
     """One finished episode. `step` counts all of its environment's steps so far."""

@@ -31,8 +31,6 @@ from rlkit.sweeps.jobs import Job, JobResult, pack
 from rlkit.sweeps.result import Cell, Sweep
 from rlkit.sweeps.workers import JobResults, on_cluster, on_this_machine
 
-__all__ = ["Cell", "Sweep", "sweep"]
-
 CURVES_FILE = "sweep.json"
 _NOT_RUN = JobResult(error="Not run: the sweep was stopped.")
 

@@ -29,8 +29,6 @@ from rlkit.sweeps.workers import room_for_workers
 from rlkit.training.history import History
 from rlkit.training.loop import Progress
 
-__all__ = ["train_together"]
-
 Differences = Mapping[str, Mapping[str, Any]]
 
 STARTING_SECONDS = 4.0  # what it costs to start a worker

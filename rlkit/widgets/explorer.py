@@ -30,8 +30,6 @@ from rlkit.training.curve import Curve
 from rlkit.widgets.explorer_controls import RUNS, SENSITIVITY, VALUES, ExplorerControls, offer
 from rlkit.widgets.explorer_loading import Load, Loads
 
-__all__ = ["Explorer", "explore"]
-
 WELCOME = (
     "Upload files, or type a path and press Load. The explorer reads rlkit's runs and curves, "
     "tables, workbooks, JSON, printed lines, NumPy arrays, and the logs of Stable-Baselines3, "

@@ -29,8 +29,6 @@ from rlkit.widgets.panel_view import KnobControl, PanelView
 from rlkit.widgets.run_builder import RunBuilder
 from rlkit.widgets.watch import usual_seed, watch
 
-__all__ = ["Panel", "panel"]
-
 _ANY_ERROR = (Exception, KeyboardInterrupt, SystemExit)  # none may reach the kernel's event loop
 PICTURE_SECONDS = 15  # during a run, between the pictures that a saved notebook would keep
 MOST_AGENTS, MOST_BYTES = 12, 500 * 10**6  # of earlier runs; older ones keep only their curves

@@ -29,8 +29,6 @@ from rlkit.run import seed_scores
 from rlkit.support.files import write_atomically
 from rlkit.training.curve import Curve
 
-__all__ = ["Pool", "export", "pool", "seeds_for"]
-
 BLOCK = 100  # each name owns this many seeds: half for practice, half for the challenge
 FIRST_SEED, BLOCKS = 1_000_000, 20_000_000  # clear of the lessons' seeds, and below 2**31
 POINTS, EPISODES = 100, 20

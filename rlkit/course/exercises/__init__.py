@@ -20,8 +20,6 @@ from rlkit.course.checking.rule import Mistake, Rule
 from rlkit.course.checking.values import Case, Function
 from rlkit.support import process
 
-__all__ = ["EXERCISES", "add_exercise", "check"]
-
 EXERCISES: dict[str, Exercise] = {
     name: replace(exercise, lesson=int(module.name.removeprefix("lesson_")))
     for module in pkgutil.iter_modules(__path__)

@@ -15,8 +15,6 @@ from rlkit.display.frontend import Pictured, widgets_work
 from rlkit.run import Run, seed_scores
 from rlkit.training.curve import Curve
 
-__all__ = ["compare", "predict", "scores"]
-
 Score = Callable[[Any], Any]
 
 FINAL = "final"  # the metric in which a recording keeps each seed's score

@@ -22,8 +22,6 @@ from rlkit.curves.reading.sheet import check_size, read_sheet, read_text, read_w
 from rlkit.curves.reading.writers import SUFFIX, Choice, Name, is_mlflow, key, name_files, split
 from rlkit.training.curve import Curve
 
-__all__ = ["CurveFileWarning", "read_curves"]
-
 HIDDEN = (".", "~$", "__MACOSX")  # Jupyter, Excel and macOS leave copies under such names
 TOTALS = ("total", "totals", "subtotal", "grandtotal", "sum", "average", "mean")
 FINISHED = 600  # seconds without a change, after which a last row needs no line end

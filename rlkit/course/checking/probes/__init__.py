@@ -18,8 +18,6 @@ from rlkit.course.checking.probes.report import Measurement, Report
 from rlkit.run import Run
 from rlkit.stacked import plugins
 
-__all__ = ["Report", "probe"]
-
 _UPDATES = 250
 _RUN: dict[str, Any] = {"batch_size": 32, "buffer_size": 512, "warmup": 50, "eval_every": 0}
 _RUN |= {"learn_every": 1, "n_step": 1}  # whatever a plain agent's own defaults are

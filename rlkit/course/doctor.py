@@ -20,7 +20,6 @@ from rlkit.course.lessons import all_lessons
 from rlkit.support.files import write_atomically
 
 COSTS = paths.assets("lesson_costs.json")
-COSTS_VERSION = 1
 TIMED_STEPS = 1_500
 RUNS_COMPARED = 2.5  # lessons compare two or three runs at a time, so more cores do not help
 

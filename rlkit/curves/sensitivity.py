@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 
 from rlkit.curves import bands, style
 from rlkit.curves.drawing import SIZE, figure_of
@@ -20,14 +19,7 @@ from rlkit.training.curve import Curve, Series
 
 
 def plot_sensitivity(
-    curves: Any,
-    name: str | None = None,
-    metric: str | None = None,
-    *,
-    aggregate: str = "median",
-    stop: float = math.inf,
-    axes: Axes | None = None,
-    size: tuple[float, float] = SIZE,
+    curves: Any, name: str | None = None, metric: str | None = None, *, size: tuple = SIZE
 ) -> style.Figure:
     """Plot a sweep's scores against the setting `name`, by default the first that varies.
 
@@ -42,7 +34,7 @@ def plot_sensitivity(
     if name not in varying:
         raise ValueError(f"{name!r} does not vary here. Choose from: {', '.join(varying)}.")
     check_metric(curves, metric)
-    return figure_of(Sensitivity.of(curves, name, metric, aggregate, stop), axes, size)
+    return figure_of(Sensitivity.of(curves, name, metric, "median"), size=size)
 
 
 class Sensitivity(Plot):

@@ -81,12 +81,10 @@ class Network(ABC):
     def infer(self, observation: np.ndarray) -> np.ndarray:
         """The output for acting: arrays in and out, and no gradient."""
         if (perceptron := self.perceptron(None)) and perceptron.fits(observation):
-            return self._headed(perceptron.forward(observation)[0])
+            output = perceptron.forward(observation)[0]
+            return output if self.head is unchanged else self.head(torch.from_numpy(output)).numpy()
         with torch.no_grad():
             return self(torch.from_numpy(observation).to(self.weights.device)).cpu().numpy()
-
-    def _headed(self, output: np.ndarray) -> np.ndarray:
-        return output if self.head is unchanged else self.head(torch.from_numpy(output)).numpy()
 
     @abstractmethod
     def forward(self, inputs: tuple[Tensor, ...], seed: int | None, learn: bool) -> Tensor: ...

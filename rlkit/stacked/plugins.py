@@ -16,6 +16,7 @@ from rlkit import rules
 from rlkit.stacked import fused, private
 from rlkit.stacked.tensors import copies_by_seed
 from rlkit.support.limits import Function
+from rlkit.support.user_code import takes
 
 
 def is_builtin(function: Any) -> bool:
@@ -43,12 +44,11 @@ def wants_online_values(target: Function) -> bool:
 
 def require_arguments(function: Function, keyword: str, *counts: int) -> None:
     """Refuse, before training, a function that cannot be called as training will call it."""
-    found = parameters(function)
-    needed = sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in found)
-    if found and not any(needed <= count and accepts(function, count) for count in counts):
+    if not any(takes(function, count) for count in counts):
+        names = ", ".join(p.name for p in parameters(function))
         raise TypeError(
             f"The {keyword}= function must take {' or '.join(map(str, counts))} arguments, but it "
-            f"takes ({', '.join(p.name for p in found)}). See its namesake in rlkit.rules."
+            f"takes ({names}). See its namesake in rlkit.rules."
         )
 
 
@@ -110,10 +110,10 @@ def seed_wise(
     return call
 
 
-def target_sync(sync: Function, tau: float) -> Callable[[Tensor, Tensor], None]:
+def target_sync(sync: Function, tau: float) -> Callable[[Tensor, Tensor], Any]:
     """Apply `sync(target, online)` or `sync(target, online, tau)` to flat weights, in place."""
     if sync is rules.soft_update:
-        return partial(_lerp, tau=tau)
+        return lambda target, online: target.lerp_(online, tau)
     require_arguments(sync, "sync", 2, 3)
     rest = (tau,) if accepts(sync, 3) else ()
 
@@ -121,10 +121,6 @@ def target_sync(sync: Function, tau: float) -> Callable[[Tensor, Tensor], None]:
         target.copy_(checked(sync(target, online.clone(), *rest), target.shape, "sync"))
 
     return call
-
-
-def _lerp(target: Tensor, online: Tensor, tau: float) -> None:
-    target.lerp_(online, tau)
 
 
 def chance(value: Any, step: int) -> float:

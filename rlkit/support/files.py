@@ -1,10 +1,11 @@
 """Writing a file so that it is either whole or not there, and claiming a folder to write in."""
 
 import errno
+import itertools
 import os
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -31,6 +32,12 @@ def write_atomically(path: str | os.PathLike[str], data: bytes) -> Path:
         with suppress(OSError):
             partial.unlink()
     return path
+
+
+def free_name(path: Path, mark: str = "", taken: Callable[[Path], bool] = os.path.lexists) -> Path:
+    """`path`, unless that is taken. Then `mark` and a number from 2 up are added to its stem."""
+    numbered = (path.with_stem(f"{path.stem}{mark}{n}") for n in itertools.count(2))
+    return next(each for each in itertools.chain([path], numbered) if not taken(each))
 
 
 @contextmanager

@@ -3,9 +3,11 @@
 import functools
 import hashlib
 import importlib.util
+import inspect
 import os
 import sys
 import sysconfig
+from collections.abc import Callable
 from contextlib import suppress
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
@@ -37,6 +39,17 @@ def is_own(module: str) -> bool:
 def is_users(module: str | None) -> bool:
     """Whether a module is a notebook, a script or one of the user's files."""
     return module == "__main__" or is_own(module or "")
+
+
+def takes(function: Callable, count: int) -> bool:
+    """Whether `function` can be called with this many arguments."""
+    try:
+        inspect.signature(function).bind(*range(count))
+    except TypeError:
+        return False
+    except ValueError:  # a built-in that does not tell: calling it will show
+        return True
+    return True
 
 
 def file_digest(module: str) -> str:

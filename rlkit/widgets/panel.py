@@ -1,7 +1,6 @@
 """The tuning panel: what its buttons do, and the work that it does between clicks."""
 
 import asyncio
-import itertools
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -19,6 +18,7 @@ from rlkit.display.pace import Countdown, steps_done
 from rlkit.display.scene import Scene
 from rlkit.envs.making import EnvSource
 from rlkit.run import Run
+from rlkit.support.files import free_name
 from rlkit.support.process import interrupts_deferred
 from rlkit.support.state import size_of, snapshot
 from rlkit.training.curve import Curve
@@ -179,8 +179,7 @@ class Panel(Pictured):
         if not (stem := given.name.removesuffix(".rlkit")):
             raise ValueError("Give the name of a file to save to, such as cartpole.rlkit.")
         wanted = given.with_name(f"{stem}.rlkit")
-        numbered = (given.with_name(f"{stem}-{n}.rlkit") for n in itertools.count(2))
-        free = next(p for p in itertools.chain([wanted], numbered) if not os.path.lexists(p))
+        free = free_name(wanted, "-")
         self._message = notes.saved_note(chosen, wanted, chosen.save(free))
         self._show_notes()
         return free

@@ -1,13 +1,12 @@
 """`rlkit.watch`: who acts in the episode that is filmed."""
 
-import inspect
-from collections.abc import Callable
 from typing import Any, cast
 
 from rlkit.display.film import Actor, Clip, film
 from rlkit.envs.making import EnvSource
 from rlkit.run import Run
 from rlkit.support.limits import COUNT, Limits
+from rlkit.support.user_code import takes
 
 
 def watch(
@@ -33,7 +32,7 @@ def watch(
         raise ValueError("seed= picks one of a run's seeds. For another start, use episode=.")
     elif env is not None and callable(what):
         name = "Policy"
-    elif env is None and (not callable(what) or _takes_nothing(what)):
+    elif env is None and (not callable(what) or takes(what, 0)):  # a policy takes one argument
         actor, env, name = None, cast(EnvSource, what), "Random actions"
     else:
         raise TypeError("Give watch a run, an environment alone, or a policy with env= to act in.")
@@ -44,12 +43,3 @@ def watch(
 
 def usual_seed(run: Run) -> int:
     return next((seed for seed in run.seeds if seed not in run.failed), run.seeds[0])
-
-
-def _takes_nothing(function: Callable[..., Any]) -> bool:
-    """Tells a function that makes an environment from a policy."""
-    try:
-        inspect.signature(function).bind()
-    except TypeError:
-        return False
-    return True

@@ -83,7 +83,7 @@ def store(lesson, cost, short_run):
     seconds, shared = doctor.predict_waits(short_run), doctor.scaled("shared_seconds", short_run)
     seconds[lesson.name], shared[lesson.name] = cost.wait, cost.shared
     costs = {
-        "version": doctor.COSTS_VERSION,
+        "version": 1,
         "machine": f"{platform.system()} {platform.machine()}",
         "cores": doctor.useful_cores(),
         "short_run_seconds": round(short_run, 3),

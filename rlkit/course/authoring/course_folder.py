@@ -1,6 +1,5 @@
 """Writing the notebooks and assets into a course folder, with no edit of a learner's lost."""
 
-import itertools
 import json
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,7 +16,7 @@ from rlkit.course.learner.folder import (
     read_manifest,
 )
 from rlkit.course.lessons import Lesson, all_lessons, find_lesson
-from rlkit.support.files import write_atomically
+from rlkit.support.files import free_name, write_atomically
 
 
 def write_course(folder: Path, edition: str = LEARNERS) -> list[str]:
@@ -51,9 +50,7 @@ def write_fresh(folder: Path, lesson: Lesson, edition: str) -> Path:
     """A new copy of one lesson beside the learner's own, under a name that is not yet taken."""
     _refuse_unfit(folder)
     stem = f"{lesson.name}_{'solved' if edition == SOLVED else 'fresh'}"
-    names = (f"{stem}{'' if n == 1 else n}.ipynb" for n in itertools.count(1))
-    path = next(folder / name for name in names if not (folder / name).exists())
-    return write_atomically(path, _notebook(lesson, edition))
+    return write_atomically(free_name(folder / f"{stem}.ipynb"), _notebook(lesson, edition))
 
 
 def _notebook(lesson: Lesson, edition: str) -> bytes:

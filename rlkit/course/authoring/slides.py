@@ -2,7 +2,6 @@
 
 import hashlib
 import html
-import itertools
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,7 +18,7 @@ from rlkit.course.authoring.editions import FOLDED, tags
 from rlkit.course.authoring.rendering import THEME, embedded, maths, result, scripts
 from rlkit.course.lessons import Lesson
 from rlkit.curves import web
-from rlkit.support.files import write_atomically
+from rlkit.support.files import free_name, write_atomically
 
 MOST_LINES = 20  # of code on one slide, unless they have no blank line between them
 _HEADING = re.compile(r"^#+ (.+)$", re.M)
@@ -54,8 +53,7 @@ def slides(lesson: Lesson, cells: list[NotebookNode]) -> str:
 
 def write_deck(folder: Path, lesson: Lesson, cells: list[NotebookNode]) -> Path:
     """Replace the deck, unless it has been edited: then the new one goes beside it."""
-    names = (f"{lesson.name}{f'_{n}' if n > 1 else ''}.html" for n in itertools.count(1))
-    path = next(folder / name for name in names if not _edited(folder / name))
+    path = free_name(folder / f"{lesson.name}.html", "_", _edited)
     return write_atomically(path, _signed(slides(lesson, cells).encode()))
 
 

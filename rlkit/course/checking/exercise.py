@@ -9,6 +9,7 @@ from typing import Any
 
 from rlkit.course.checking.guard import Guard
 from rlkit.course.checking.values import Function
+from rlkit.support.user_code import takes
 
 
 @dataclass(repr=False)
@@ -61,13 +62,3 @@ class Behaviour(Exercise):
 def behaviour(reference: Function, diagnoses: Mapping[str, str], parameters: str = "") -> Function:
     """A decorator that makes a test into an exercise."""
     return partial(Behaviour, reference, diagnoses, parameters=parameters)
-
-
-def takes(function: Function, count: int) -> bool:
-    try:
-        inspect.signature(function).bind(*range(count))
-    except TypeError:
-        return False
-    except ValueError:  # a built-in that does not tell: calling it will show
-        return True
-    return True

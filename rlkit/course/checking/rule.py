@@ -4,7 +4,6 @@ A misconception is named only if the learner's function agrees with its wrong ve
 input where both give an answer. One matching number could be chance.
 """
 
-import inspect
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,10 +13,12 @@ import torch
 from torch import Tensor
 
 from rlkit.course.checking import inputs, values
-from rlkit.course.checking.exercise import Exercise, takes
+from rlkit.course.checking.exercise import Exercise
 from rlkit.course.checking.guard import ENDLESS, Call, Endless, Guard
 from rlkit.course.checking.result import NotYet, Words, written
 from rlkit.course.checking.values import Case, Function
+from rlkit.stacked.plugins import parameters
+from rlkit.support.user_code import takes
 
 
 @dataclass
@@ -109,7 +110,8 @@ class Rule(Exercise):
         counts, needed = super().argument_counts(answer), len(self.parameters.split(", "))
         if not (self.optional and takes(answer, needed + 1)):
             return counts
-        unwanted = counts and not self.optional(_parameter_name(answer, needed))
+        further = "".join(each.name for each in parameters(answer)[needed : needed + 1])
+        unwanted = counts and not self.optional(further)
         return counts if unwanted else [*counts, needed + 1]
 
     def judge(self, guard: Guard, answer: Function) -> None:
@@ -301,13 +303,6 @@ def _explain(
     if first.call.error is not None:
         example |= {"on another input": Words(first.call.summary()), **first.call.notes()}
     return NotYet(text, example, mistake)
-
-
-def _parameter_name(function: Function, position: int) -> str:
-    try:
-        return list(inspect.signature(function).parameters)[position]
-    except (IndexError, ValueError):
-        return ""
 
 
 def _gradients(result: Evaluation) -> dict[str, Tensor]:

@@ -3,7 +3,6 @@
 An exercise is declared once, under its own name, in its lesson's module.
 """
 
-import difflib
 import importlib
 import inspect
 import pkgutil
@@ -19,6 +18,7 @@ from rlkit.course.checking.result import NotYet, Result
 from rlkit.course.checking.rule import Mistake, Rule
 from rlkit.course.checking.values import Case, Function
 from rlkit.support import process
+from rlkit.support.wording import suggestion
 
 EXERCISES: dict[str, Exercise] = {
     name: replace(exercise, lesson=int(module.name.removeprefix("lesson_")))
@@ -42,9 +42,8 @@ def find_exercise(name: str) -> Exercise:
     if not isinstance(name, str):
         raise TypeError('The exercise\'s name comes first, as in check("q_target", q_target).')
     if name not in EXERCISES:
-        close = difflib.get_close_matches(name, EXERCISES, n=1)
-        cure = f"Did you mean {close[0]!r}?" if close else f"Choose from {', '.join(EXERCISES)}."
-        raise ValueError(f"There is no exercise called {name!r}. {cure}")
+        cure = suggestion(name, EXERCISES) or f" Choose from {', '.join(EXERCISES)}."
+        raise ValueError(f"There is no exercise called {name!r}.{cure}")
     return EXERCISES[name]
 
 

@@ -3,7 +3,6 @@
 import ast
 import hashlib
 import inspect
-import itertools
 import os
 from pathlib import Path
 from typing import Any
@@ -18,7 +17,7 @@ from rlkit.agents.plain_settings import settings_for
 from rlkit.course.learner.authorship import origin_of
 from rlkit.course.learner.sources import Sources
 from rlkit.presets import PRESETS
-from rlkit.support.files import write_atomically
+from rlkit.support.files import free_name, write_atomically
 from rlkit.support.limits import COUNT
 from rlkit.support.process import unseen
 from rlkit.textbook import loop as textbook
@@ -101,9 +100,7 @@ def export(
     )
     body = "\n\n\n".join(["\n".join(sorted(sources.imports)), *sources.definitions, main])
     body = f"# The code behind this script ({origin_of(agent, loop, buffer)}).\n{body}"
-    wanted = Path(path)
-    numbered = (wanted.with_stem(f"{wanted.stem}_{n}") for n in itertools.count(2))
-    free = next(each for each in itertools.chain([wanted], numbered) if not _edited(each))
+    free = free_name(wanted := Path(path), "_", _edited)
     if free != wanted:
         print(f"{wanted} holds your own work, so it stays as it is. The new script is {free}.")
     return write_atomically(free, _signed(body).encode())

@@ -46,10 +46,8 @@ class TorchPolicy(nn.Module):
         if self.standardises:
             x = ((x - self.mean) * self.factor).clamp(-self.largest, self.largest)
         views = x.split([reader.shape[0] for reader in self.readers], dim=1)
-        actions, found = (
-            self.actor(views),
-            masks.mask_in(observation, masks.as_info(mask), self.names),
-        )
+        actions = self.actor(views)
+        found = masks.mask_in(observation, masks.as_info(mask), self.names)
         if found is None and self.masked:
             warnings.warn(masks.MISSING, stacklevel=1)
         for i, name in enumerate(self.names or [None]):

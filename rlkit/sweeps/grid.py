@@ -35,8 +35,7 @@ def points(agent: type, env: Any, grid: Any, fixed: dict[str, Any]) -> list[Poin
     found = []
     for combination in itertools.product(*axes):
         shown, values = (dict(zip(grid, side)) for side in zip(*combination))
-        texts = (str(v).removesuffix(".0") if isinstance(v, float) else v for v in shown.values())
-        label = ", ".join(f"{name}={text}" for name, text in zip(shown, texts))
+        label = ", ".join(f"{name}={_text(value)}" for name, value in shown.items())
         settings = presets.settings(agent, env, fixed | values)
         found.append(Point(label, values, shown, settings.keywords()))
     return found
@@ -69,3 +68,7 @@ def _axis(agent: type, name: Any, values: Any, fixed: dict[str, Any]) -> list[An
     uses = Counter(map(str, shown))
     apart = [f"{s} #{i + 1}" if uses[str(s)] > 1 else s for i, s in enumerate(shown)]
     return list(zip(apart, cleaned))
+
+
+def _text(value: Any) -> str:
+    return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)

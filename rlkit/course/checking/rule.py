@@ -313,9 +313,8 @@ def _gradients(result: Evaluation) -> dict[str, Tensor]:
             parts: Sequence[Tensor] = [torch.zeros_like(leaf) for leaf in leaves]
             if result.value.requires_grad:
                 # Unequal weights, as the plain sum of a softmax has no gradient at all.
-                total = (
-                    result.value.flatten() * (1 + torch.arange(result.value.numel()) % 7)
-                ).sum()
+                weights = 1 + torch.arange(result.value.numel()) % 7
+                total = (result.value.flatten() * weights).sum()
                 parts = torch.autograd.grad(
                     total, leaves, retain_graph=True, materialize_grads=True
                 )

@@ -100,8 +100,7 @@ def sliders(draw: Callable[..., Figure], /, **controls: Slider) -> Sliders:
 def control_rows(sliders: dict[str, Slider]) -> tuple[dict[str, Any], list[widgets.HBox]]:
     """Each slider's widget by name, and the rows that show them with their help."""
     controls = {name: _control(slider) for name, slider in sliders.items()}
-    helps = (f'<span style="opacity:.7">{html.escape(s.help)}</span>' for s in sliders.values())
-    pairs = zip(controls.values(), map(widgets.HTML, helps))
+    pairs = zip(controls.values(), map(_help, sliders.values()))
     return controls, [widgets.HBox(pair, layout={"flex_flow": "row wrap"}) for pair in pairs]
 
 
@@ -121,3 +120,7 @@ def _control(slider: Slider) -> widgets.SelectionSlider:
         layout={"width": "390px"},
         _dom_classes=["rlkit-stops"],
     )
+
+
+def _help(slider: Slider) -> widgets.HTML:
+    return widgets.HTML(f'<span style="opacity:.7">{html.escape(slider.help)}</span>')

@@ -105,11 +105,9 @@ def _run(probe: Probe, agent: type, given: dict, seeds: Any, wrapper: Any) -> It
 
 
 def _maker(probe: Probe, family: type) -> Any:
-    return (
-        probe.make
-        if family is MADDPG
-        else partial(probe.make, actions=2 if family is DQN else None)
-    )
+    if family is MADDPG:
+        return probe.make
+    return partial(probe.make, actions=2 if family is DQN else None)
 
 
 def _own_keywords(agent: type) -> set[str] | None:

@@ -174,9 +174,7 @@ def resolve(agent: type, env: Any, given: dict[str, Any]) -> tuple[int, dict[str
     kind.Settings.asked(given)  # refuse a bad setting before anything is built
     if kind.Settings.on_policy:
         if given.get("preset"):
-            raise ValueError(
-                f"The presets are for replay, which {agent.__name__} lacks. Leave out preset=."
-            )
+            raise ValueError(f"The presets are for replay, which {agent.__name__} lacks. Leave out preset=.")
         return ON_POLICY_STEPS, dict(given)
     lent, lineage = given.get("preset"), [each.__name__ for each in agent.__mro__]
     suited = {name: preset for (name, task), preset in PRESETS.items() if task == (lent or env)}

@@ -6,12 +6,13 @@ it is trusted. So the way that an update takes changes nothing but the time.
 """
 
 import pickle
+import random
 import sys
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from functools import partial
+from contextlib import contextmanager, nullcontext, suppress
+from functools import cache, partial
 from typing import Any
 from unittest.mock import patch
 
@@ -21,14 +22,14 @@ import torch
 from rlkit.stacked import fast_layers, tensor_rules  # noqa: F401
 from rlkit.stacked.mirror import Mirror, same_bits
 from rlkit.stacked.outside import SHARED_NUMPY_RNG
-from rlkit.stacked.separate import Seed, Separate
+from rlkit.stacked.separate import Seed, Separate, start_draws
 from rlkit.stacked.tensors import CALL, PerSeed, Stacked, Unstackable, each_tensor, stacked
-from rlkit.support.process import borrowed_generators
 
 _TRIALS, _TRIAL_EVERY = 2, 2_000  # of a new sequence; and then, in updates
 _WORTH_IT = 10  # stacked updates in a row that repay making a mirror
 _SAYS_SO, _LONGEST_WAIT = 15, 500  # updates between two attempts
 FOREIGN_DRAW = "it draws random numbers without a tensor", "Use torch.rand, randn or randperm."
+_UNUSED_SEED = 0x5BD1E995
 COST = "two or three"  # times as long, by the benchmark
 
 
@@ -98,13 +99,20 @@ class Learners(Separate):
 
     def _for_all(self, method: Callable[..., Any], *given: Any) -> Any:
         """A draw from a global generator would be one for all the seeds."""
-        before = pickle.dumps(self.make.outside.states())
-        with borrowed_generators(numpy=SHARED_NUMPY_RNG) as drawn, _intercepted():
-            with torch.set_grad_enabled(True):
-                result = method(*given)
-            if drawn() or pickle.dumps(self.make.outside.states()) != before:
+        outside = self.make.outside
+        with self.borrow(), _intercepted(), torch.set_grad_enabled(True):
+            before = _first_draws(), outside.generators and pickle.dumps(outside.states())
+            start_draws(_UNUSED_SEED)
+            result = method(*given)
+            if (_next_draws(), outside.generators and pickle.dumps(outside.states())) != before:
                 CALL.refuse(*FOREIGN_DRAW, frames=())
         return result
+
+    @contextmanager
+    def sole_use_of_generators(self) -> Iterator[None]:
+        """Borrow the global generators once for many calls. Nothing else may draw meanwhile."""
+        with self.borrow(), patch.object(self, "borrow", nullcontext):
+            yield
 
     def _variables(self) -> dict[str, Any]:
         """The seeds' own values of globals and the like, for a stacked call to read."""
@@ -174,6 +182,17 @@ class Learners(Separate):
             self.said = True
             how = f"updates its seeds in turn, which takes {COST} times as long"
             print(f"{self.make.name} {how}, because {refusal}", file=sys.stderr)
+
+
+def _next_draws() -> tuple[Any, ...]:
+    """These differ after any draw. They are quicker to get than the generators' states."""
+    return random.random(), SHARED_NUMPY_RNG.random_raw(), torch.get_rng_state().numpy().tobytes()
+
+
+@cache
+def _first_draws() -> tuple[Any, ...]:
+    start_draws(_UNUSED_SEED)
+    return _next_draws()
 
 
 def _whole(seeds: int, x: Any) -> torch.Tensor:

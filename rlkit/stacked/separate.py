@@ -6,6 +6,7 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -80,6 +81,8 @@ class AgentFactory:
 
 
 class Separate:
+    borrow: Any = staticmethod(partial(borrowed_generators, numpy=SHARED_NUMPY_RNG))
+
     def __init__(self, make: AgentFactory, seeds: Sequence[int]) -> None:
         self.make, self.seeds, self.calls = make, seeds, 0
         made, last = [make(seed) for seed in seeds], make.torch_seed
@@ -124,7 +127,7 @@ class Separate:
         if outside.watched:
             self.counts[method] += 1
             before = outside.digests(self.counts[method] - 1)
-        with borrowed_generators(numpy=SHARED_NUMPY_RNG), torch.set_grad_enabled(learns):
+        with self.borrow(), torch.set_grad_enabled(learns):
             for i, given in enumerate(_by_seed(arguments, len(self.each))):
                 if not self.broken[i] and (only is None or only[i]):
                     agent, own = self.each[i]
@@ -166,7 +169,7 @@ class Separate:
     def copy(self, training: bool = False, count: int | None = None) -> Self:
         """Of the first `count` seeds. Whatever it does leaves training as it was."""
         twin = copy.copy(self)
-        twin.seeds = self.seeds[:count]
+        twin.seeds, twin.borrow = self.seeds[:count], Separate.borrow
         twin.adopt([self.make.find(own, training) for own in self.each[:count]])
         return twin
 

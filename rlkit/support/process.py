@@ -6,7 +6,7 @@ import signal
 import sys
 import threading
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
 from functools import cache
 from types import FrameType
@@ -49,26 +49,20 @@ def seed_generators(seed: int) -> None:
 
 
 @contextmanager
-def borrowed_generators(seed: int | None = None, numpy: Any = None) -> Iterator[Callable[[], bool]]:
+def borrowed_generators(seed: int | None = None, numpy: Any = None) -> Iterator[None]:
     """The caller finds the global generators as it left them, whatever is drawn inside.
 
-    A small bit generator, `numpy`, may stand in for NumPy's, which is slow to save. Then the
-    function that this gives tells whether anything has been drawn.
+    A small bit generator, `numpy`, may stand in for NumPy's, which is slow to save.
     """
     legacy: Any = np.random
     theirs, pythons, torchs = legacy.get_bit_generator(), random.getstate(), torch.get_rng_state()
     numpys = numpy.state if numpy else legacy.get_state(legacy=False)
-
-    def drawn() -> bool:
-        same = numpy.state == numpys and random.getstate() == pythons
-        return not (same and torch.get_rng_state().numpy().tobytes() == torchs.numpy().tobytes())
-
     try:
         if numpy:
             legacy.set_bit_generator(numpy)
         if seed is not None:
             seed_generators(seed)
-        yield drawn
+        yield
     finally:
         random.setstate(pythons)
         torch.default_generator.set_state(torchs)

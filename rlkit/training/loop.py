@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, nullcontext
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,11 +10,12 @@ import torch
 
 from rlkit import presets
 from rlkit.agents.exploration import bounded
-from rlkit.agents.plain import trainable
+from rlkit.agents.plain import PlainAgent, trainable
 from rlkit.buffers.memory import Transition
 from rlkit.envs import wrappers
 from rlkit.envs.making import EnvSource, make_env
 from rlkit.envs.task import Task
+from rlkit.stacked.plugins import is_builtin
 from rlkit.stacked.randomness import seed_list
 from rlkit.support import process
 from rlkit.support.limits import Limits
@@ -211,10 +212,18 @@ class Loop:
             self.evaluated_at -= extra
 
     def _in_slices(self, work: Iterator[Any], stop: int) -> Iterator[Progress]:
-        finished = False
+        finished, borrow = False, nullcontext
+        # A real environment, or a function that was passed in, may draw from the global generators.
+        functions = filter(callable, vars(self.settings).values())
+        if (
+            isinstance(self.agent, PlainAgent)
+            and self.task.batched
+            and all(map(is_builtin, functions))
+        ):
+            borrow = self.agent.learners.sole_use_of_generators
         while not finished:
             deadline = time.perf_counter() + _SLICE
-            with process.cpu_settings(self.settings.threads), torch.enable_grad():
+            with process.cpu_settings(self.settings.threads), torch.enable_grad(), borrow():
                 finished = all(time.perf_counter() < deadline for _ in work)
             latest = map(self.history.latest, ("return", "greedy", "loss", "q"))
             yield Progress(self.steps, stop, *latest, self.agent.exploration().get("epsilon"))  # type: ignore[call-arg, arg-type]

@@ -1,6 +1,7 @@
 """Any class with `act` and `update`, as an agent for many seeds. rlkit.textbook has examples."""
 
 import inspect
+import math
 import warnings
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache, partial
@@ -37,6 +38,7 @@ from rlkit.support.state import State, restore, snapshot
 
 _CHECK_EVERY = 200  # updates between looks at the weights, for a seed that diverges unreported
 _POWERS = {"q": 1, "td_error": 1, "loss": 2}  # of the unit of reward, in what `update` returns
+_ones = lru_cache(maxsize=4)(torch.ones)  # `update` is given copies
 _TOO_FAR = (
     "{}.act returns actions beyond -1 to 1, which are clipped. Do not multiply by the "
     "environment's limits: rlkit stretches -1 to 1 over them."
@@ -244,7 +246,7 @@ class PlainAgent(ForOwnLoop):
         if isinstance(errors, dict):
             errors = torch.stack(list(errors.values())).abs().mean(dim=0)
         if errors is not None:
-            if not np.isfinite(errors.numpy()).all():
+            if not math.isfinite(errors.sum().item()):
                 self.health.freeze(~errors.isfinite().all(dim=1).numpy(), "loss")
             self.replay.update_priorities(errors.float())
         elif self.settings.replay == "prioritized":
@@ -262,7 +264,7 @@ class PlainAgent(ForOwnLoop):
         return dict(zip(self.names or [], values))
 
     def _batch(self, rows: Transition, weight: Tensor | None) -> Batch:
-        ones = torch.from_numpy(np.ones(rows.reward.shape[:2], np.float32))
+        ones = _ones(rows.reward.shape[:2], dtype=torch.float32, device=self.device)
         weight = ones if weight is None else weight
         steps = ones if rows.steps is None else rows.steps
         now, then = self._observations(rows.observation), self._observations(rows.next_observation)

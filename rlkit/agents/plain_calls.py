@@ -89,14 +89,13 @@ class Methods:
 
     def act(self, agent: Any, observation: Any, explore: bool) -> Any:
         """An `act` that returns one action for one row is given evaluation's rows one by one."""
-        rows = _parts(observation)[0].shape[0]
         try:
             action, single = self._action(agent, observation, explore)
-            if single and rows > 1:
+            if single and (rows := _parts(observation)[0].shape[0]) > 1:
                 raise ValueError(f"{self.name}.act returned one action for {rows} observations.")
             return each_tensor(lambda x: x[None], action) if single else action
         except Exception as error:
-            if rows > 1:
+            if (rows := _parts(observation)[0].shape[0]) > 1:
                 error.add_note(_SEVERAL_ROWS.format(rows))
             if rows > 1 and not explore:
                 with suppress(Exception):  # the first error is the one to show
@@ -184,10 +183,10 @@ class Methods:
             got = action.dtype
         elif not discrete:
             return array.astype(np.float32)
-        elif (got := array.astype(np.uint64).max()) < space.n:  # a negative one wraps round
+        elif (got := min(each := array.ravel().tolist())) >= 0 and (got := max(each)) < space.n:
             return array.astype(np.int64)
         else:
-            wanted, got = f"actions from 0 to {space.n - 1}", got.astype(np.int64)
+            wanted = f"actions from 0 to {space.n - 1}"
         whose = "" if whose is None else f" for {whose}"
         raise ValueError(f"{self.name}.act must return {wanted}, but returned {got}{whose}.")
 
@@ -200,7 +199,7 @@ class Methods:
                     f"{self.name}.update must return {key!r} with one number per row, shaped "
                     f"({rows},), but returned {tuple(value.shape[1:])}.{hint}"
                 )
-            return value.detach() if value.ndim == 2 else value.detach().reshape(len(value), -1)
+            return value if value.ndim == 2 else value.reshape(len(value), -1)
 
         return {key: each_tensor(partial(flat, key), value) for key, value in result.items()}
 

@@ -117,7 +117,7 @@ class Learners(Separate):
     def _variables(self) -> dict[str, Any]:
         """The seeds' own values of globals and the like, for a stacked call to read."""
         outside, found = self.make.outside, {}
-        if not fast_layers.available():
+        if not (self.mirror or fast_layers.available()):
             raise Unstackable("the kernels are off", frames=())
         for name in outside.written:
             raise Unstackable(*_outside(name), frames=())
@@ -196,7 +196,7 @@ def _first_draws() -> tuple[Any, ...]:
 
 
 def _whole(seeds: int, x: Any) -> torch.Tensor:
-    return x.stack.detach().clone() if type(x) is Stacked else x.expand(seeds, *x.shape)
+    return x.stack.detach().clone() if type(x) is Stacked else x.detach().expand(seeds, *x.shape)
 
 
 def _outside(name: str) -> tuple[str, str]:

@@ -12,7 +12,7 @@ from collections import deque
 from collections.abc import Callable, Container, Sequence
 from functools import partial
 from itertools import compress, pairwise
-from types import CellType, FunctionType, SimpleNamespace
+from types import CellType, FunctionType, MethodType, SimpleNamespace
 from typing import Any
 
 import gymnasium
@@ -35,11 +35,10 @@ _CHANGES = "it makes or changes {}"
 class _Same:
     """In a record of a table, this equals one object alone. A tensor's `==` compares numbers."""
 
-    def __init__(self, thing: Any) -> None:
-        self.thing = thing
+    __slots__ = ("__eq__",)  # so that comparing runs no Python code
 
-    def __eq__(self, other: object) -> bool:
-        return other is self.thing
+    def __init__(self, thing: Any) -> None:
+        self.__eq__ = MethodType(operator.is_, thing)  # type: ignore[method-assign]
 
 
 def _record(table: Any, logs: Container[int] = ()) -> Any:
@@ -95,7 +94,7 @@ class _Joined:
         self.tensors, self.stack = tensors, torch.stack([x.detach() for x in tensors])
         for x, place in zip(tensors, self.stack.unbind()):
             x.data = place
-        self.stack.requires_grad_(tensors[0].requires_grad)
+        self.stack.requires_grad = self.learns = tensors[0].requires_grad
         self.gradient: Tensor | None = None  # the seeds' gradients are parts of this
         self.memory = [self.stack.detach().numpy()]
         if tensors[0].grad is not None:
@@ -151,7 +150,7 @@ class Mirror:
     def begin(self) -> bool:
         """Prepare for a call. False if the seeds have changed behind the stand-in's back."""
         try:
-            if self.watched_records != self.watched or any(self.watched_empty):
+            if any(self.watched_empty) or self.watched_records != self.watched:
                 return False
         except (RuntimeError, ValueError):  # two tensors or arrays were compared
             return False
@@ -297,7 +296,7 @@ class Mirror:
     def changes(self) -> list[tuple[Any, Any, list[Any]]]:
         """What the call wrote: a table's number (None for the agent), a key, each seed's value."""
         self.growth += len(self.made) > self.size
-        flags = (each.stack.requires_grad != each.tensors[0].requires_grad for each in self.joined)
+        flags = [each.stack.requires_grad != each.learns for each in self.joined]
         if self.growth > _MOST_GROWTH or any(flags) or any(self.empty):
             raise Unstackable(_CHANGES.format("the agent's parts"), "Change tensors in place.")
         if self.given.keys() - self.attributes.keys():

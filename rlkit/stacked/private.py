@@ -14,6 +14,7 @@ from torch.optim.adam import adam as public_adam
 
 _ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8}
 _ADAM |= {"amsgrad": False, "maximize": False}
+ALL_TRUE = getattr(torch, "_is_all_true", torch.all)  # how a distribution checks its arguments
 
 
 def hooks(owner: nn.Module | Optimizer | Tensor) -> list[Any]:

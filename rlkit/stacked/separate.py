@@ -16,7 +16,7 @@ from torch import Tensor
 from rlkit.stacked import fast_layers
 from rlkit.stacked.outside import SHARED_NUMPY_RNG, Outside
 from rlkit.stacked.randomness import derive
-from rlkit.stacked.tensors import copies_by_seed
+from rlkit.stacked.tensors import by_seed
 from rlkit.support.object_state import Contents, find, put, reseed
 from rlkit.support.process import borrowed_generators
 from rlkit.support.state import State
@@ -128,7 +128,7 @@ class Separate:
             self.counts[method] += 1
             before = outside.digests(self.counts[method] - 1)
         with self.borrow(), torch.set_grad_enabled(learns):
-            for i, given in enumerate(_by_seed(arguments, len(self.each))):
+            for i, given in enumerate(by_seed(arguments, len(self.each))):
                 if not self.broken[i] and (only is None or only[i]):
                     agent, own = self.each[i]
                     start_draws(numbers[i])
@@ -201,17 +201,6 @@ class Separate:
 
 def _copy(tensor: Tensor) -> Tensor:
     return tensor.detach().clone(memory_format=torch.contiguous_format)
-
-
-def _by_seed(value: Any, seeds: int) -> Sequence[Any]:
-    if isinstance(value, Tensor):
-        return copies_by_seed(value)
-    if isinstance(value, dict):
-        return [dict(zip(value, own)) for own in _by_seed(tuple(value.values()), seeds)]
-    if isinstance(value, tuple) and value:
-        rows = zip(*[_by_seed(item, seeds) for item in value[:]])
-        return list(map(getattr(value, "_make", tuple), rows))
-    return [value] * seeds
 
 
 def _together(results: list[Any]) -> Any:

@@ -8,9 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from rlkit.stacked import private
+from rlkit.stacked import private, tensors
 from rlkit.stacked.tensors import CALL, RULES, Function, PerSeed, Stacked, Unstackable, stacked
-from rlkit.stacked.tensors import apply as apply
 
 # PyTorch works through this many numbers at a time. Any that are left over take another route,
 # which may round differently.
@@ -52,18 +51,16 @@ def _plain_first(function: Function, given: Any, named: Any) -> Any:
     return NotImplemented
 
 
-def _in_whole_vectors(*tensors: Any) -> bool:
-    if any(type(x) is not Stacked for x in tensors):
-        return False
-    first = tensors[0].stack
-    alike = all(x.stack.shape == first.shape and x.stack.is_contiguous() for x in tensors)
-    return alike and first.numel() % (_VECTOR * len(first)) == 0
+def _in_whole_vectors(*given: Any) -> bool:
+    shapes = {type(x) is Stacked and x.stack.is_contiguous() and x.stack.shape for x in given}
+    shape = shapes.pop()
+    return bool(shape and not shapes and shape.numel() % (_VECTOR * shape[0]) == 0)
 
 
 def _rounded(function: Function, *given: Any, **named: Any) -> Any:
     """Each number by itself, with several roundings."""
     squares = len(given) == 2 and type(given[1]) is int and given[1] == 2 and function in _POWERS
-    if squares or _in_whole_vectors(*(x for x in given if isinstance(x, Tensor))):
+    if squares or _in_whole_vectors(*[x for x in given if isinstance(x, Tensor)]):
         return _exact(function, *given, **named)
     return NotImplemented
 
@@ -86,14 +83,14 @@ def _along(function: Function, *given: Any, place: int = 1, usual: Any = None, *
     if isinstance(dim, Tensor):  # max(a, b)
         return _exact(function, *given, **named)
     several = before and isinstance(before[0], (list, tuple))
-    tensors = [*before[0], *after] if several else [*before, *after]
-    others = [x for x in [*tensors, *named.values()] if isinstance(x, Tensor)]
-    if not before or any(type(x) is not Stacked for x in others) or others[len(tensors) :]:
+    inputs = [*before[0], *after] if several else [*before, *after]
+    others = [x for x in [*inputs, *named.values()] if isinstance(x, Tensor)]
+    if not before or any(type(x) is not Stacked for x in others) or others[len(inputs) :]:
         return NotImplemented
-    stack = tensors[0].stack
+    stack, axes = inputs[0].stack, inputs[0].ndim
     if dim is None and function in _REDUCTIONS and not named and stack.is_contiguous():
-        return stacked(_REDUCTIONS[function](stack.reshape(len(stack), -1), 1))
-    if type(dim) is not int or dim <= -stack.ndim or (stack.ndim == 1 and function in _REDUCTIONS):
+        return stacked(_REDUCTIONS[function](stack.flatten(1) if axes else stack[:, None], 1))
+    if type(dim) is not int or dim < -axes or (not axes and function in _REDUCTIONS):
         return NotImplemented
     raw = [x.stack if type(x) is Stacked else x for x in (*before, dim + (dim >= 0), *after)]
     if several:
@@ -118,18 +115,18 @@ def _reshape(function: Function, x: Any, *shape: Any, **named: Any) -> Any:
     shape = tuple(shape[0]) if shape and isinstance(shape[0], (list, tuple)) else shape
     if named or any(type(size) is not int for size in shape):
         return NotImplemented
-    return stacked(function(x.stack, (len(x.stack), *shape)))
+    return stacked(function(x.stack, (x.stack.shape[0], *shape)))
 
 
 def _index(function: Function, x: Any, index: Any) -> Any:
     if type(x) is type(index) is Stacked and index.stack.dtype is torch.int64:
-        rows = index.stack
+        rows, rest = index.stack, x.stack.shape[2:]
         if rows.ndim == 2 and not x.stack.requires_grad:  # `gather` refuses a negative index
+            places = rows[..., *[None] * len(rest)].expand(-1, -1, *rest) if rest else rows
             with suppress(RuntimeError):
-                places = rows.view(*rows.shape, *[1] * (x.stack.ndim - 2))
-                return stacked(x.stack.gather(1, places.expand(-1, -1, *x.stack.shape[2:])))
+                return stacked(x.stack.gather(1, places))
     index = index if type(index) is tuple else (index,)
-    if type(x) is not Stacked or not all(type(i) in _SIMPLE_INDICES for i in index):
+    if type(x) is not Stacked or not _SIMPLE_INDICES.issuperset(map(type, index)):
         return NotImplemented
     return stacked(x.stack[:, *index])
 
@@ -140,6 +137,18 @@ def _assign(function: Function, x: Any, index: Any, value: Any) -> Any:
         return NotImplemented
     place.stack.copy_(value.stack)
     return None
+
+
+def _broadcast(function: Function, *given: Any) -> Any:
+    if any(type(x) is not Stacked for x in given):
+        return NotImplemented
+    most = max(x.ndim for x in given)
+    raw = [x.stack[:, *[None] * (most - x.ndim)] if x.ndim < most else x.stack for x in given]
+    return tuple(map(stacked, function(*raw)))
+
+
+def _truth(function: Function, x: Any) -> Any:
+    return NotImplemented if x.ndim else tensors.agreed(list(map(bool, x.stack.tolist())))
 
 
 def _one_hot(function: Function, x: Any, num_classes: int = -1) -> Any:
@@ -177,12 +186,8 @@ def _functions(names: str) -> list[Function]:
     return [each for each in found if callable(each) and not isinstance(each, type)]
 
 
-def _method(function: Function) -> Function:
-    return lambda *given, **named: apply(function, *given, **named)
-
-
-_SIMPLE_INDICES = int, slice, type(None), type(...)
-_REFLECTED = "__radd__", "__rsub__", "__rmul__", "__rdiv__", "__rpow__"
+_SIMPLE_INDICES = {int, slice, type(None), type(...)}
+_REFLECTED = "__radd__", "__rsub__", "__rmul__", "__rdiv__", "__rtruediv__", "__rpow__"
 _POWERS = _functions("pow")
 _WHOLE = {"sum": "sum", "mean": "mean", "max amax": "amax", "min amin": "amin", "all": "all"}
 _REDUCTIONS = {f: getattr(torch, _WHOLE[names]) for names in _WHOLE for f in _functions(names)}
@@ -192,6 +197,7 @@ _NAMES: dict[str, Function] = {
     "lt le gt ge eq ne and or invert logical_not isnan isfinite zeros_like ones_like": _exact,
     "detach clone contiguous copy zero fill to cpu double long requires_grad": _exact,
     "pow rpow sqrt exp log tanh sigmoid softplus leaky_relu lerp addcmul addcdiv": _rounded,
+    "remainder": _rounded,
     "mse_loss smooth_l1_loss huber_loss": _loss,
     "sum mean max min amax amin argmax argmin all softmax log_softmax gather": _along,
     "unsqueeze scatter": _along,
@@ -202,31 +208,35 @@ _NAMES: dict[str, Function] = {
     "view reshape": _reshape,
     "getitem": _index,
     "setitem": _assign,
+    "broadcast_tensors": _broadcast,
+    "__bool__": _truth,
     "one_hot": _one_hot,
     "backward": _backward,
     "register_hook retain_grad share_memory reduce_ex deepcopy": _refused,
 }
 RULES.update({function: rule for names, rule in _NAMES.items() for function in _functions(names)})
+RULES[private.ALL_TRUE], _REDUCTIONS[private.ALL_TRUE] = _along, torch.all
 RULES.update(dict.fromkeys([Tensor.float, Tensor.bool, Tensor.int], _exact))
 RULES.update(dict.fromkeys([torch.autograd.grad, torch.autograd.backward], _refused))
 
 
-def _reflected(function: Function) -> Function:
+def _reflected(method: Function) -> Function:
     """Python would otherwise turn `tensor / stacked` round, and that rounds differently."""
-    return lambda x, left: NotImplemented if isinstance(left, Tensor) else apply(function, x, left)
+    return lambda x, left: NotImplemented if isinstance(left, Tensor) else method(x, left)
 
 
 # A method of its own spares PyTorch's search for `__torch_function__`.
-for _function in RULES:
-    _name = _function.__name__
-    if getattr(Tensor, _name, None) is _function:
-        setattr(Stacked, _name, (_reflected if _name in _REFLECTED else _method)(_function))
+for _name in dir(Tensor):
+    if callable(_function := getattr(Tensor, _name)) and _function in RULES:
+        _method = tensors.for_stacked(_function)
+        setattr(Stacked, _name, _reflected(_method) if _name in _REFLECTED else _method)
 for _name in "data grad requires_grad is_leaf dtype device is_meta is_sparse is_cuda".split():  # noqa: SIM905
     setattr(Stacked, _name, property(partial(_get, _name), partial(_set, _name)))
 _ABOUT: dict[str, Any] = {
     "shape": property(lambda x: x.stack.shape[1:]),
     "ndim": property(lambda x: x.stack.ndim - 1),
     "dim": lambda x: x.ndim,
+    "ndimension": lambda x: x.ndim,
     "size": lambda x, dim=None: x.shape if dim is None else x.shape[dim],
     "numel": lambda x: x.shape.numel(),
     "__len__": lambda x: x.shape[0],

@@ -6,6 +6,7 @@ bits. Any other is done seed by seed. What neither can do is refused, with `Unst
 
 import builtins
 import operator
+import re
 import traceback
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
@@ -21,8 +22,8 @@ Function = Callable[..., Any]
 
 RULES: dict[Function, Function] = {}  # one that returns NotImplemented leaves it to `seed_by_seed`
 copies_by_seed: Any = torch.unbind_copy
-_PRODUCTS = "mm", "mv", "dot", "linear", "matmul", "einsum"
-_RANDOM = ("dropout", "rand", "normal", "uniform", "bernoulli", "multinomial", "gumbel", "exponent")
+_PRODUCTS = re.compile("mm|mv|dot|linear|matmul|einsum")
+_RANDOM = re.compile("dropout|rand|normal|uniform|bernoulli|multinomial|gumbel|exponent")
 
 # Each reason for a refusal, with its cure.
 _READS = "it reads a value that differs between seeds", "Use torch.where, or return the tensor."
@@ -101,7 +102,7 @@ class Stacked(Tensor):
 
     @classmethod
     def __torch_function__(cls, function: Any, _: Any, given: Any = (), named: Any = None) -> Any:
-        return apply(function, *given, **named or {})
+        return for_stacked(function)(*given, **named or {})
 
 
 def stacked(stack: Tensor) -> Stacked:
@@ -119,8 +120,8 @@ class PerSeed:
     def each(self, function: Function, *others: Any) -> Any:
         if not all(isinstance(other, PerSeed | int | float) for other in others):
             return NotImplemented
-        rows = enumerate(self.numbers)
-        return agreed([function(own, *_slices(others, i)) for i, own in rows])
+        rows = by_seed((self, *others), len(self.numbers), lambda x: x.numbers, PerSeed)
+        return agreed([function(*own) for own in rows])
 
 
 def _number_method(function: Function, reflected: bool = False) -> Function:
@@ -149,55 +150,69 @@ def agreed(results: list[Any], may_differ: bool = True) -> Any:
     return first
 
 
-def each_tensor(change: Callable[[Tensor], Any], value: Any, kind: Any = Tensor) -> Any:
+def each_tensor(change: Callable[[Tensor], Any], value: Any) -> Any:
     """`value` with every tensor changed, through lists, tuples and dicts."""
-    if isinstance(value, kind):
+    if isinstance(value, Tensor):
         return change(value)
     if isinstance(value, dict):
-        return {key: each_tensor(change, item, kind) for key, item in value.items()}
+        return {key: each_tensor(change, item) for key, item in value.items()}
     if isinstance(value, (list, tuple)) and type(value) is not torch.Size:
-        items = [each_tensor(change, item, kind) for item in value[:]]
+        items = [each_tensor(change, item) for item in value[:]]
         return getattr(value, "_make", type(value))(items)
     return value
 
 
-def _slices(value: Any, position: int, parts: dict[int, Any] | None = None) -> Any:
-    def own(x: Any) -> Any:
-        return x.numbers[position] if type(x) is PerSeed else (parts or {})[id(x)][position]
+def by_seed(value: Any, seeds: int, split: Function = copies_by_seed, kind: Any = Tensor) -> Any:
+    """Each seed's own `value`, with every tensor split, through lists, tuples and dicts."""
+    if isinstance(value, kind):
+        return split(value)
+    if isinstance(value, dict) and value:
+        return [dict(zip(value, own)) for own in by_seed([*value.values()], seeds, split, kind)]
+    if isinstance(value, (list, tuple)) and value and type(value) is not torch.Size:
+        rows = zip(*[by_seed(item, seeds, split, kind) for item in value[:]])
+        return list(map(getattr(value, "_make", type(value)), rows))
+    return [value] * seeds
 
-    return each_tensor(own, value, (Stacked, PerSeed))
 
+def for_stacked(function: Function) -> Function:
+    rule = RULES.get(function)
 
-def apply(function: Function, *given: Any, **named: Any) -> Any:
-    CALL.path.append(function)
-    if (rule := RULES.get(function)) and "out" not in named:
-        result = rule(function, *given, **named)
-        if result is not NotImplemented:
-            return result
-    return seed_by_seed(function, given, named)
+    def apply(*given: Any, **named: Any) -> Any:
+        CALL.path.append(function)
+        result = rule(function, *given, **named) if rule and "out" not in named else NotImplemented
+        return seed_by_seed(function, given, named) if result is NotImplemented else result
+
+    return apply
 
 
 def seed_by_seed(function: Function, given: Any, named: Any) -> Any:
-    name, tensors = function.__name__, list[Tensor]()
-    each_tensor(tensors.append, (given, named))
+    name, seeds = function.__name__, len(CALL.random_seeds)
     in_place = name[-1] == "_" != name[-2] or name in ("__setitem__", "__iadd__", "__imul__")
-    if any(type(x) is not Stacked and x.requires_grad for x in tensors):
-        raise Unstackable(*_NEW_WEIGHT)
+    stacks, parts = dict[int, Tensor](), dict[int, Any]()
+
+    def split(x: Any) -> Any:
+        if type(x) is PerSeed:
+            return x.numbers
+        if type(x) is not Stacked:
+            if x.requires_grad:
+                raise Unstackable(*_NEW_WEIGHT)
+            return [x] * seeds
+        if id(x) not in parts:
+            stacks[id(x)] = x.stack
+            indexed = in_place and torch.is_grad_enabled()  # it forbids changing `unbind`'s results
+            parts[id(x)] = [x.stack[i] for i in range(seeds)] if indexed else x.stack.unbind()
+        return parts[id(x)]
+
+    arguments = by_seed((given, named), seeds, split, (Tensor, PerSeed))
     if named.get("out") is not None or (in_place and type(given[0]) is not Stacked):
         CALL.refuse(*_SHARED)
         return given[0]
-    stacks = {id(x): x.stack for x in tensors if type(x) is Stacked}
-    seeds = range(len(CALL.random_seeds))
-    if any(word in name for word in _PRODUCTS) and any(
+    if _PRODUCTS.search(name) and any(
         x.stride(0) % 4 and (x.ndim > 2 or name != "linear") for x in stacks.values()
     ):
         CALL.refuse("a product of this size rounds by where it lies", "Use multiples of four.")
-    # Autograd allows no change to the results of `unbind`.
-    parts = {k: [x[i] for i in seeds] if in_place else x.unbind() for k, x in stacks.items()}
-    calls = [
-        partial(function, *_slices(given, i, parts), **_slices(named, i, parts)) for i in seeds
-    ]
-    draws = any(word in name for word in _RANDOM)
+    calls = [partial(function, *own, **keywords) for own, keywords in arguments]
+    draws = _RANDOM.search(name)
     results = [CALL.draw(i, call) if draws else call() for i, call in enumerate(calls)]
     if given and type(given[0]) is Stacked and results[0] is parts[id(given[0])][0]:
         return given[0]
@@ -205,7 +220,8 @@ def seed_by_seed(function: Function, given: Any, named: Any) -> Any:
     if isinstance(first, Tensor) and _memory(first) in map(_memory, stacks.values()):
 
         def view(*own: Tensor) -> Any:  # a copy would not be one
-            return function(*_slices(given, 0, dict(zip(stacks, zip(own)))), **named)
+            parts.update(zip(stacks, zip(own)))
+            return function(*by_seed(given, 1, split, (Stacked, PerSeed))[0], **named)
 
         return each_tensor(stacked, torch.vmap(view)(*stacks.values()))
     return _joined(results, name)

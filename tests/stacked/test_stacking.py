@@ -219,6 +219,46 @@ def test_the_global_generators_are_left_alone(kind):
     assert states() == before
 
 
+def test_a_function_that_is_passed_in_draws_from_the_callers_generators():
+    draws = []
+
+    def priority(td_error, alpha, epsilon):
+        draws.append(random.random())
+        return td_error.abs() + epsilon
+
+    random.seed(7)
+    train_plain(samples.Python, CARTPOLE, 25, replay="prioritized", priority=priority)
+    alone = random.Random(7)
+    assert draws and draws == [alone.random() for _ in draws]
+
+
+@pytest.mark.parametrize(
+    "draw", [random.random, np.random.rand, lambda: torch.empty(()).normal_().item()]
+)
+def test_a_draw_that_all_seeds_would_share_is_refused(draw):
+    kind = habit("Drawing", loss=lambda self, error: (error + draw()).square().mean())
+    together = fed(kind, SEEDS)[0]
+    assert not together.learners.stacked_updates
+    assert_as_alone(together, fed(kind, [5])[0])
+
+
+def normal_loss(self, error):
+    return -torch.distributions.Normal(error, self.online[-1].bias[:1].exp()).log_prob(0 * error)
+
+
+def categorical_loss(self, error):
+    logits = torch.stack([error, 2**-error, 1 / (1 + abs(error))], dim=1)
+    return -torch.distributions.Categorical(logits=logits).log_prob((error > 0).long())
+
+
+@pytest.mark.parametrize("each", [normal_loss, categorical_loss])
+def test_pytorchs_distributions_are_stacked(each):
+    kind = habit("Likely", loss=lambda self, error: each(self, error).mean())
+    together = fed(kind, SEEDS)[0]
+    assert together.learners.stacked_updates > 30 or not fast_layers.available()
+    assert_as_alone(together, fed(kind, [5])[0])
+
+
 def test_tensors_that_an_agent_hands_out_are_ordinary_ones():
     samples.LOG.clear()
     train_plain(samples.Logged, CARTPOLE, 25)

@@ -50,20 +50,21 @@ class Normalizer:
         self.reward_unit = np.ones((seeds, agents), np.float32)
 
     def add(self, observation: np.ndarray, reward: np.ndarray) -> np.ndarray | None:
-        """Gives which seeds were paid far more than ever before, or None if nothing is measured."""
+        """Gives which seeds were paid far more than ever before, if the units are to settle now."""
         if not (self.on or self.watching):
             return None
         if not self.pixels:
-            values = observation.reshape(*self.sums.shape, -1)
+            values = observation.reshape(len(observation), -1)
             if not self.count:
-                self.origin[:] = values[..., 0]
-            offset = values - self.origin[..., None]
-            self.sums += offset.mean(axis=2) if self.image else offset[..., 0]
-            self.squares += np.square(offset).mean(axis=2) if self.image else offset[..., 0] ** 2
+                self.origin[:] = values[:, : self.origin.shape[1]]
+            offset, size = values - self.origin, np.abs(values)
+            self.sums += offset.mean(axis=1, keepdims=True) if self.image else offset
+            offset *= offset
+            self.squares += offset.mean(axis=1, keepdims=True) if self.image else offset
             if self.watching:
-                np.maximum(self.peak, np.abs(values).max(axis=2), out=self.peak)
+                self.peak = np.maximum(self.peak, size.max(1)[:, None] if self.image else size)
         size = np.abs(reward).reshape(self.paid.shape)
-        surprising = (size > 2 * self.most).any(axis=1)
+        surprising = None if self.settings.on_policy else (size > 2 * self.most).any(axis=1)
         self.paid += size > 0
         self.paid_squares += size * size
         np.maximum(self.most, size, out=self.most)

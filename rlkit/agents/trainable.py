@@ -163,7 +163,7 @@ class Trainable(ABC):
         if now is not transition.observation:
             transition = transition._replace(observation=now, next_observation=then)
         surprising = self.normalizer.add(now, transition.reward)
-        if surprising is not None and not self.settings.on_policy:
+        if surprising is not None:
             self.settle_units(surprising)
         self.keep(transition)
         self.steps += 1

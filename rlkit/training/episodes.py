@@ -46,8 +46,8 @@ class Pending:
         turn, self.left = self.envs - self.left, self.left - 1
         if self.envs == 1:
             return self.rows
-        own = Transition(*(x if x is None else x[turn :: self.envs] for x in self.rows))
-        return own._replace(copy=turn)
+        own = [x if x is None else x[turn :: self.envs] for x in self.rows[:-1]]
+        return Transition._make([*own, turn])
 
     def state(self) -> State:
         if not self.left:

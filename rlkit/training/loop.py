@@ -212,15 +212,11 @@ class Loop:
             self.evaluated_at -= extra
 
     def _in_slices(self, work: Iterator[Any], stop: int) -> Iterator[Progress]:
-        finished, borrow = False, nullcontext
         # A real environment, or a function that was passed in, may draw from the global generators.
         functions = filter(callable, vars(self.settings).values())
-        if (
-            isinstance(self.agent, PlainAgent)
-            and self.task.batched
-            and all(map(is_builtin, functions))
-        ):
-            borrow = self.agent.learners.sole_use_of_generators
+        alone = self.task.batched and all(map(is_builtin, functions))
+        plain, finished = isinstance(self.agent, PlainAgent), False
+        borrow: Any = self.agent.learners.sole_use_of_generators if plain and alone else nullcontext
         while not finished:
             deadline = time.perf_counter() + _SLICE
             with process.cpu_settings(self.settings.threads), torch.enable_grad(), borrow():

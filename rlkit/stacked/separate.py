@@ -6,6 +6,7 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -15,7 +16,7 @@ from torch import Tensor
 from rlkit.stacked import fast_layers
 from rlkit.stacked.outside import SHARED_NUMPY_RNG, Outside
 from rlkit.stacked.randomness import derive
-from rlkit.stacked.tensors import copies_by_seed
+from rlkit.stacked.tensors import by_seed
 from rlkit.support.object_state import Contents, find, put, reseed
 from rlkit.support.process import borrowed_generators
 from rlkit.support.state import State
@@ -80,6 +81,8 @@ class AgentFactory:
 
 
 class Separate:
+    borrow: Any = staticmethod(partial(borrowed_generators, numpy=SHARED_NUMPY_RNG))
+
     def __init__(self, make: AgentFactory, seeds: Sequence[int]) -> None:
         self.make, self.seeds, self.calls = make, seeds, 0
         made, last = [make(seed) for seed in seeds], make.torch_seed
@@ -124,8 +127,8 @@ class Separate:
         if outside.watched:
             self.counts[method] += 1
             before = outside.digests(self.counts[method] - 1)
-        with borrowed_generators(numpy=SHARED_NUMPY_RNG), torch.set_grad_enabled(learns):
-            for i, given in enumerate(_by_seed(arguments, len(self.each))):
+        with self.borrow(), torch.set_grad_enabled(learns):
+            for i, given in enumerate(by_seed(arguments, len(self.each))):
                 if not self.broken[i] and (only is None or only[i]):
                     agent, own = self.each[i]
                     start_draws(numbers[i])
@@ -166,7 +169,7 @@ class Separate:
     def copy(self, training: bool = False, count: int | None = None) -> Self:
         """Of the first `count` seeds. Whatever it does leaves training as it was."""
         twin = copy.copy(self)
-        twin.seeds = self.seeds[:count]
+        twin.seeds, twin.borrow = self.seeds[:count], Separate.borrow
         twin.adopt([self.make.find(own, training) for own in self.each[:count]])
         return twin
 
@@ -198,17 +201,6 @@ class Separate:
 
 def _copy(tensor: Tensor) -> Tensor:
     return tensor.detach().clone(memory_format=torch.contiguous_format)
-
-
-def _by_seed(value: Any, seeds: int) -> Sequence[Any]:
-    if isinstance(value, Tensor):
-        return copies_by_seed(value)
-    if isinstance(value, dict):
-        return [dict(zip(value, own)) for own in _by_seed(tuple(value.values()), seeds)]
-    if isinstance(value, tuple) and value:
-        rows = zip(*[_by_seed(item, seeds) for item in value[:]])
-        return list(map(getattr(value, "_make", tuple), rows))
-    return [value] * seeds
 
 
 def _together(results: list[Any]) -> Any:

@@ -9,7 +9,7 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from mpe2 import simple_spread_v3
+from mpe2 import simple_spread_v4
 
 import rlkit
 from rlkit import textbook
@@ -51,7 +51,7 @@ def breakout() -> gym.Env:
 PROJECTS: dict[str, tuple[type, Any, dict[str, Any]]] = {
     "own": (textbook.DQN, Battery, {"steps": 20_000, "envs": 4, "learn_every": 4}),
     "minatar": (textbook.PPO, breakout, {"steps": 100_000}),
-    "team": (rlkit.MADDPG, simple_spread_v3.parallel_env, {"steps": 20_000, "learn_every": 10}),
+    "team": (rlkit.MADDPG, simple_spread_v4.parallel_env, {"steps": 20_000, "learn_every": 10}),
 }
 
 

@@ -19,7 +19,7 @@ EPSILON, NOISE = 0.1, 0.1
 REHEARSAL = WARMUP + 20  # steps of an untimed first run, which loads and warms everything
 
 # PPO has separate ReLU networks for actor and critic, and 8 copies of CartPole. Each shape of its
-# work is a rollout, epochs and minibatches: the textbook agent's, and SB3's 10 epochs of 64 rows.
+# work is a rollout, epochs and minibatches: as much a step as the textbook's, or SB3's, defaults.
 COPIES, LAMBDA, CLIP = 8, 0.95, 0.2
 PPO_SHAPES = {"8 epochs of 256 rows": (64, 8, 2), "10 epochs of 64 rows": (64, 10, 8)}
 

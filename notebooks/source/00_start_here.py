@@ -533,7 +533,7 @@ assert np.isclose(last_episodes, 7.29).sum() >= 6
 #
 # A table needs a row for every state, and a robot's sensors never give the same reading twice.
 # In lesson 1 you write an agent that has a neural network in place of the table. In each of lessons 2
-# to 5 you change one thing in that agent, and in lesson 10 you extend it to today's methods.
+# to 5 you change one thing in that agent, and in lessons 10 and 11 you go on to today's methods.
 #
 # | Lesson | The question |
 # |:--|:--|
@@ -547,6 +547,8 @@ assert np.isclose(last_episodes, 7.29).sum() >= 6
 # | [8 · Teams](08_teams.ipynb) | How can agents train one another? |
 # | [9 · Fair comparisons](09_fair_comparisons.ipynb) | Is this agent really better than that one? |
 # | [10 · What people use now](10_what_people_use_now.ipynb) | How far are your agents from today's? |
+# | [11 · Policy gradients](11_policy_gradients.ipynb) | Can an agent learn what to do, with no Q-values? |
+# | [12 · Capstone](12_capstone.ipynb) | Can your own agent land on the Moon? |
 #
 # - **Your code is what trains.** Once a function or class passes its check, the rest of the lesson uses it.
 #   If you change it, run its cell, its check, and the cells below again.

@@ -674,14 +674,14 @@ assert round(gain / np.ptp(ranges["rlkit/Reach-v0"]), 2) == 0.03
 # |:--|:--|:--|:--|
 # | Off-policy values: DQN, **Rainbow** | replay | actions are discrete, and steps are costly | Hessel et al. 2018 |
 # | Off-policy actor-critic: TD3, SAC | replay | actions are real numbers, and steps are costly | this lesson |
-# | On-policy gradients: **PPO** | fresh episodes only | steps are cheap, as in fast simulators | Schulman et al. 2017 |
+# | On-policy gradients: **PPO** | fresh episodes only | steps are cheap, as in fast simulators | lesson 11 |
 # | **Model-based**: MuZero, Dreamer | a learned model of the task | steps are very costly, or planning helps | Hafner et al. 2023 |
 # | **Offline**: CQL, IQL, TD3+BC | a fixed set of data | you cannot act at all while learning | Levine et al. 2020 |
 
 # %% [markdown]
 # - **PPO** has no replay and no Q-network. It raises the probability of sampled actions in proportion to
 #   their advantage, and limits how far one batch can move the policy. It is also widely used to train
-#   language models from rewards. Read Sutton and Barto's chapter 13 first.
+#   language models from rewards. You build it in [lesson 11](11_policy_gradients.ipynb).
 # - **Model-based** methods learn to predict the next state and the reward. They then plan with that
 #   model, or train an actor and a critic on imagined episodes.
 # - **Offline** methods face the worst form of overestimation: the agent can never try an overvalued
@@ -808,10 +808,11 @@ assert abs(size - 2) < 0.1 and wrong_size > 4
 # 7, for n steps. Wang et al., *Dueling network architectures for deep reinforcement learning* (ICML
 # 2016). Hessel et al., *Rainbow* (AAAI 2018). Fujimoto, van Hoof and Meger, *Addressing function
 # approximation error in actor-critic methods* (ICML 2018). Haarnoja et al., *Soft actor-critic* (ICML
-# 2018) and *Soft actor-critic algorithms and applications* (arXiv:1812.05905). For the map: Schulman et
-# al., *Proximal policy optimization algorithms* (arXiv:1707.06347); Hafner et al., *Mastering diverse
-# domains through world models* (arXiv:2301.04104); Levine et al., *Offline reinforcement learning*
-# (arXiv:2005.01643).
+# 2018) and *Soft actor-critic algorithms and applications* (arXiv:1812.05905). For the map: Hafner et
+# al., *Mastering diverse domains through world models* (arXiv:2301.04104); Levine et al., *Offline
+# reinforcement learning* (arXiv:2005.01643).
+#
+# Next: [11 · Policy gradients](11_policy_gradients.ipynb).
 
 # %%
 course.progress()

@@ -234,11 +234,13 @@ for without, with_one in variances:
     print(f"Without a baseline: {without:7,.0f}   With one: {with_one:6,.0f}")
 
 # %% tags=["test"]
-# Claim: on CartPole, a fitted baseline at least halves the variance of the gradient.
-assert (variances[:, 0] > 2 * variances[:, 1]).all()
+# Claim: on CartPole, a fitted baseline roughly halves the variance of the gradient.
+assert (variances[:, 1] < variances[:, 0]).all()
+assert 0.4 < np.mean(variances[:, 1] / variances[:, 0]) < 0.6
 
 # %% [markdown]
-# The baseline removes most of the variance, for each of three policies. Here is the agent with its critic.
+# For each of three policies, the baseline removes about half of the variance. The rest comes from the later
+# actions, which no function of the state can foresee. Here is the agent with its critic.
 
 
 # %% textbook="REINFORCE"
@@ -264,7 +266,7 @@ class Baseline:
         return {"loss": (returns.flatten() - value) ** 2, "entropy": -log_pi}
 
 
-baseline_guess = course.predict("Which scores higher after 20 updates?", "A baseline", "None")
+baseline_guess = course.predict("Which scores higher after 20 updates?", "Baseline", "No baseline")
 
 # %%
 brief = {"steps": 20_480, "eval_every": 4_096}
@@ -275,11 +277,12 @@ plain, with_baseline = course.train_together(REINFORCE, "CartPole-v1", both, **b
 baseline_guess.reveal(with_baseline, plain)
 
 # %% tags=["test-all"]
-# Claim: both learn, and neither is near 500 after 20 updates.
+# Claim: both learn, neither is near 500 after 20 updates, and we cannot tell them apart.
+assert baseline_guess.verdict == "cannot tell"
 assert all(50 < np.median(course.scores(run)) < 400 for run in (plain, with_baseline))
 
 # %% [markdown]
-# Both learn, but slowly, and the gap between them is small beside the gap to 500. Each update already
+# Both learn slowly, and in our runs we cannot tell them apart. Each update already
 # averages over 1,024 steps, and a new critic knows little. The larger waste is elsewhere: all those steps
 # buy *one* gradient step. Parts 3 and 4 get more from them.
 
@@ -378,7 +381,7 @@ for new_chances in np.array([[0.12, 0.62, 0.26], [0.9, 0.05, 0.05]]):
 
 # %% exercise="ppo_agent" textbook="PPO"
 class PPO:
-    rollout = 64
+    rollout = 256
 
     def __init__(
         self,
@@ -390,9 +393,9 @@ class PPO:
         lam=0.9,  # λ: 0 trusts the critic, and 1 trusts the rewards
         clip=0.2,  # ε: how far a probability may move on one rollout, as a fraction
         epochs=8,  # passes over each rollout
-        minibatches=2,  # gradient steps in each pass
+        minibatches=8,  # gradient steps in each pass
         lr_floor=0.1,  # lr falls to this fraction, so the policy settles
-        lr_updates=200,  # over this many rollouts
+        lr_updates=50,  # over this many rollouts
     ):
         inputs = observation_space.shape[0]
         self.actor, self.critic = mlp(inputs, hidden, action_space.n), mlp(inputs, hidden, 1)
@@ -461,14 +464,15 @@ assert course.compare(ppo, with_baseline).verdict == "first"
 # %% [markdown] tags=["slide"]
 # ### Is the clip needed?
 #
-# Let us be greedy, and take 20 large steps on each rollout. One agent keeps its clip. The other's is so
+# Let us be greedy, and take 30 large steps on each short rollout. One agent keeps its clip. The other's is so
 # wide that it never applies. **Which will score higher?**
 
 # %%
 clip_guess = course.predict("Which scores higher on CartPole?", "With the clip", "Without it")
 
 # %% tags=["main-training"]
-eager = {"steps": 10_240, "eval_every": 2_048, "lr": 0.01, "epochs": 20, "minibatches": 1}
+eager = {"steps": 10_240, "eval_every": 2_048, "lr": 0.02, "rollout": 64}
+eager |= {"epochs": 30, "minibatches": 1}
 clips = {"Clip": {}, "No clip": {"clip": 1e9}}
 kept, unclipped = course.train_together(PPO, "CartPole-v1", clips, **eager)
 
@@ -476,8 +480,8 @@ kept, unclipped = course.train_together(PPO, "CartPole-v1", clips, **eager)
 clip_guess.reveal(kept, unclipped)
 
 # %% [markdown]
-# The entropy shows what went wrong. Without the clip, a few rollouts drive the probabilities to 0 and 1.
-# Such a policy never tries the other action, so no later rollout can correct it. This is **policy collapse**.
+# The entropy shows what went wrong. Without the clip, a few rollouts drive most probabilities to 0 and 1.
+# Such a policy rarely tries the other action, so later rollouts cannot correct it. This is **policy collapse**.
 
 # %%
 plot_curves([kept, unclipped], "entropy")
@@ -485,9 +489,7 @@ plot_curves([kept, unclipped], "entropy")
 # %% tags=["test"]
 # Claim: without the clip, the score is lower and the entropy collapses.
 assert clip_guess.verdict == "first"
-last = [
-    np.median([c.series("entropy").values[-1] for c in run.curves]) for run in (kept, unclipped)
-]
+last = [np.median([c.series("entropy").values[-1] for c in r.curves]) for r in (kept, unclipped)]
 assert last[0] > 0.25 and last[1] < 0.1
 
 # %% [markdown]
@@ -518,15 +520,18 @@ rlkit.panel(
 
 # %%
 def seconds_a_step(agent, task, warm, timed):
-    run = rlkit.train(agent, task, warm, progress=False, eval_every=0)
+    short = (
+        {"rollout": 32, "minibatches": 1} if agent is textbook.PPO else {}
+    )  # as much work a step
+    run = rlkit.train(agent, task, warm, progress=False, eval_every=0, **short)
     start = time.perf_counter()
     run.train(timed, progress=False)
     return (time.perf_counter() - start) / timed
 
 
 contests = {  # each agent's recording, its class, and the steps before and during the timing
-    "CartPole-v1": [("ppo_cartpole", textbook.PPO, 1536, 1024), ("dqn", textbook.DQN, 540, 600)],
-    "Pendulum-v1": [("ppo_pendulum", textbook.PPO, 1536, 1024), ("sac", textbook.SAC, 210, 80)],
+    "CartPole-v1": [("ppo_cartpole", textbook.PPO, 768, 1024), ("dqn", textbook.DQN, 540, 600)],
+    "Pendulum-v1": [("ppo_pendulum", textbook.PPO, 768, 1024), ("sac", textbook.SAC, 210, 80)],
 }
 figure, panels = style.new_figure(2, 2, (9, 6))
 for row, (task, agents) in zip(np.reshape(panels, (2, 2)), contests.items()):
@@ -546,7 +551,7 @@ figure
 
 
 # %% tags=["test"]
-# Claim: on the pendulum SAC needs a tenth of PPO's steps or fewer; on CartPole PPO is not far behind.
+# Claim: on the pendulum SAC needs a tenth of PPO's steps or fewer; on CartPole PPO is not behind.
 def steps_to(goal, name):
     curves = [curve.series("greedy") for curve in course.recorded(f"11/{name}")]
     reached = np.median([series.values for series in curves], axis=0) >= goal
@@ -554,11 +559,11 @@ def steps_to(goal, name):
 
 
 assert 10 * steps_to(-250, "sac") <= steps_to(-250, "ppo_pendulum")
-assert 0.5 <= steps_to(475, "ppo_cartpole") / steps_to(475, "dqn") <= 2
+assert steps_to(475, "ppo_cartpole") <= steps_to(475, "dqn")
 
 # %% [markdown]
 # On the pendulum, SAC needs less than a tenth of PPO's steps, but each of its steps costs far more. So
-# most of its lead is gone when we count seconds. On CartPole, PPO needs about as many steps as DQN.
+# its lead is gone when we count seconds. On CartPole, PPO does not even need more steps than DQN.
 
 # %% [markdown] tags=["optional"] explains="CartPole-v1 Pendulum-v1"
 # ## From textbook to tuned
@@ -567,10 +572,10 @@ assert 0.5 <= steps_to(475, "ppo_cartpole") / steps_to(475, "dqn") <= 2
 #
 # | Setting | In the PPO paper's robot tasks | Why ours differs |
 # |:--|:--|:--|
-# | `rollout=64`, from eight copies | 2,048 steps from one | Short runs need frequent updates. |
-# | `epochs=8`, `minibatches=2` | 10 epochs, in minibatches of 64 rows | Fewer, larger minibatches are quicker. |
+# | `rollout=256`, from eight copies | 2,048 steps from one | It is as many in all. The copies start together, so a much shorter rollout would see only one part of an episode. |
+# | `epochs=8`, `minibatches=8` | 10 epochs, in minibatches of 64 rows | Fewer, larger minibatches are quicker. |
 # | `lr`: 0.003 for PPO, and 0.005 for REINFORCE | 0.0003 | The runs are short. |
-# | `lr_floor=0.1`, `lr_updates=200` | a falling rate only on Atari | The policy settles. |
+# | `lr_floor=0.1`, `lr_updates=50` | a falling rate only on Atari | The policy settles. |
 # | `gamma`: 0.97, and 0.98 for REINFORCE; `lam=0.9` | 0.99 and 0.95 | A shorter horizon is learned sooner. |
 # | `clip=0.2` | the same | – |
 #
@@ -579,7 +584,7 @@ assert 0.5 <= steps_to(475, "ppo_cartpole") / steps_to(475, "dqn") <= 2
 # %% [markdown]
 # ## What the evidence shows
 #
-# A baseline removes most of the gradient's variance. Reusing each rollout makes learning much faster, and
+# A baseline halves the gradient's variance here, though 20 updates show no gain from it. Reusing each rollout makes learning much faster, and
 # with many large steps the clip is what prevents a collapse. It does not show that the clip is always
 # needed: with few, small steps the policy stays near the old one anyway (challenge 1). And two easy tasks
 # cannot rank PPO, DQN and SAC.

@@ -170,7 +170,7 @@ def settings_for(plain: type) -> type[PlainSettings]:
         usual |= {"envs": 8, "eval_every": 10_000}
         for each in fields(OnPolicySettings):
             if each.name in {*usual, *_OF_REPLAY} - (defaults.keys() - reserved):
-                about = each.metadata if each.name in usual else None
+                about: Any = each.metadata if each.name in usual else None
                 default = usual.get(each.name, each.default)
                 columns.append((each.name, Any, field(default=default, metadata=about)))
     shared = {name: value for name, value in defaults.items() if name in _SHARED & reserved}

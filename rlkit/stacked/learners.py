@@ -216,7 +216,8 @@ class _Refusing:
 
 
 def _draw(function: Callable[..., Any], thread: int, *given: Any, **named: Any) -> Any:
-    if threading.get_ident() != thread or named.keys() - {"size", "low", "high", "dtype", "device"}:
+    elsewhere = threading.get_ident() != thread or vars(torch)[function.__name__] is function
+    if elsewhere or named.keys() - {"size", "low", "high", "dtype", "device"}:
         return function(*given, **named)
     CALL.path.append(function)
     each = [function(*given, **named, generator=own) for own in CALL.started_generators()]

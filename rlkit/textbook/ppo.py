@@ -24,7 +24,7 @@ def clipped_loss(new, old, advantage, clip):
 class PPO:
     """Actions are choices, or real numbers. rlkit clips those to between -1 and 1."""
 
-    rollout = 64
+    rollout = 256  # the copies start together, so a short one would see only one part of an episode
 
     def __init__(
         self,
@@ -36,9 +36,9 @@ class PPO:
         lam=0.9,  # GAE's λ: 0 trusts the critic, and 1 trusts the rewards
         clip=0.2,  # how far a probability may move on one rollout, as a fraction
         epochs=8,  # passes over each rollout
-        minibatches=2,  # gradient steps in each pass
+        minibatches=8,  # gradient steps in each pass
         lr_floor=0.1,  # lr falls to this fraction, so the policy settles
-        lr_updates=200,  # over this many rollouts
+        lr_updates=50,  # over this many rollouts
     ):
         inputs = math.prod(observation_space.shape)
         self.actor, self.critic = policy_for(inputs, hidden, action_space), mlp(inputs, hidden, 1)

@@ -74,7 +74,7 @@ def test_a_batch_is_the_latest_steps_in_order_as_act_saw_them(rollout, envs, nor
 def test_by_default_it_has_eight_copies_and_no_preset():
     run = rlkit.Run(PPO, CARTPOLE)
     assert (run.settings.envs, run.settings.observation_scale, run.label) == (8, None, "PPO")
-    assert "buffer_size" not in run.curves[0].settings and run.curves[0].settings["rollout"] == 64
+    assert "buffer_size" not in run.curves[0].settings and run.curves[0].settings["rollout"] == 256
 
 
 @pytest.mark.parametrize("agent", TASKS, ids=lambda agent: agent.__name__)

@@ -13,9 +13,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from rlkit.course.checking import pace
 from rlkit.course.checking.exercise import Exercise
 from rlkit.course.checking.guard import Guard
-from rlkit.course.checking.pace import slow_lines
 from rlkit.course.checking.result import NotYet, Words, fault
 from rlkit.course.checking.subject import (
     DISCRETE,
@@ -89,7 +89,7 @@ class WholeAgent(Exercise):
     def success(self, answer: Any) -> str:
         return (
             "passed every experiment tried, on made-up batches and a tiny task. Only training can "
-            f"show whether its settings suit a real task.{slow_lines(answer, self.task)}"
+            f"show whether its settings suit a real task.{pace.slow_lines(answer, self.task)}"
         )
 
     def judge(self, guard: Guard, answer: Any) -> None:

@@ -18,10 +18,10 @@ from torch.overrides import TorchFunctionMode
 
 from rlkit.agents.plain_calls import Rollout
 from rlkit.agents.plain_settings import is_on_policy, with_rollout
+from rlkit.course.checking import pace
 from rlkit.course.checking.exam import NONE, flat, outside_of, require_keywords
 from rlkit.course.checking.exercise import Exercise
 from rlkit.course.checking.guard import Guard
-from rlkit.course.checking.pace import slow_lines
 from rlkit.course.checking.result import NotYet, Words, fault
 from rlkit.course.checking.subject import BOX, ExamTask, Subject
 
@@ -151,7 +151,7 @@ class OnPolicyAgent(Exercise):
     def success(self, answer: Any) -> str:
         return (
             "passed every experiment tried, on made-up rollouts. Only training can show whether "
-            f"its settings suit a real task.{slow_lines(answer, TWO_ACTIONS, BOX)}"
+            f"its settings suit a real task.{pace.slow_lines(answer, TWO_ACTIONS, BOX)}"
         )
 
     def judge(self, guard: Guard, answer: Any) -> None:
@@ -237,7 +237,7 @@ def credits_later_rewards(exam: RolloutExam) -> None:
         raise fault("returns summed forwards", example)
     for flag in "terminated", "truncated":
         ends = {"terminated": never, "truncated": never} | {flag: exam.even}
-        if (beyond := exam.credit(1, **ends)) > CLEAR:
+        if (beyond := exam.credit(1, 0.9, **ends)) > CLEAR:
             story = {"the episode was": Words(flag), "credit for the next one's reward": beyond}
             raise fault("returns cross an episode's end", story)
     if later < CLEAR and not exam.reads_next_state(exam.everywhere, terminated=never):

@@ -80,7 +80,7 @@ HEADLINES = {
         lower="05/cards_alone",
     ),
     "11": Headline(
-        "On CartPole, with 20 large steps on each rollout, PPO scores higher with its clip.",
+        "On CartPole, with 30 large steps on each rollout, PPO scores higher with its clip.",
         "Greedy return after 10,240 steps",
         higher="11/clipped",
         lower="11/unclipped",

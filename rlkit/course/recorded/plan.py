@@ -1,5 +1,8 @@
 """What each lesson shows without training. A plan's name starts with its lesson's number."""
 
+import operator
+from itertools import accumulate
+
 from rlkit import presets, rules, textbook
 from rlkit.agents.ddpg import DDPG
 from rlkit.agents.dqn import DQN
@@ -10,6 +13,7 @@ from rlkit.course.figures.lesson_03.delay import measure
 from rlkit.course.figures.lesson_08.teams import shares_in_common
 from rlkit.course.recorded.recording import Changes, Plan
 from rlkit.envs.making import SPEAKER_LISTENER
+from rlkit.textbook.dueling import Dueling
 
 CARTPOLE, PENDULUM = "CartPole-v1", "rlkit/DiscretePendulum-v0"
 LOCK, RIVALS = "rlkit/Lock-v0", "rlkit/Adversary-v0"
@@ -185,7 +189,8 @@ PLANS |= {
 
 
 # Lesson 11
-EAGER: Changes = {"steps": 10_240, "eval_every": 2_048, "lr": 0.01, "epochs": 20, "minibatches": 1}
+EAGER: Changes = {"steps": 10_240, "eval_every": 2_048, "lr": 0.02, "rollout": 64}
+EAGER |= {"epochs": 30, "minibatches": 1}
 
 PLANS |= {
     "11/clipped": Plan("PPO", textbook.PPO, CARTPOLE, EAGER, seeds=FRESH),
@@ -198,17 +203,18 @@ PLANS |= {
 
 
 # Lesson 12
+
+
+def dueling(observation_shape: tuple[int, ...], actions: int) -> Dueling:
+    return Dueling(observation_shape[0], 128, actions)
+
+
 LANDING: Changes = {"steps": 100_000, "envs": 4, "normalize": True, "observation_scale": None}
-LANDING |= {"hidden": 128, "lr": 1e-3, "lr_floor": 0.1, "lr_updates": 25_000, "eval_every": 0}
-LANDING |= {"epsilon_end": 0.1, "epsilon_steps": 15_000, "beta_steps": 100_000}
-IDEAS: dict[str, tuple[type, Changes]] = {  # each keeps those before it
-    "DQN": (textbook.DQN, {}),
-    "Double": (textbook.DoubleDQN, {}),
-    "n steps": (textbook.DoubleDQN, {"n_step": 3}),
-    "Dueling": (textbook.DuelingDQN, {"n_step": 3}),
-    "Priorities": (textbook.DuelingDQN, {"n_step": 3} | PER),
-}
-PLANS |= {
-    f"12/{name}": Plan(name, agent, "LunarLander-v3", LANDING | more, seeds=FRESH[:32])
-    for name, (agent, more) in IDEAS.items()
+LANDING |= {"target": rules.q_target, "tau": 1.0, "sync_every": 50, "eval_every": 0}
+LANDING |= {"lr_floor": 0.1, "lr_steps": 100_000, "epsilon_steps": 15_000, "beta_steps": 100_000}
+IDEAS: dict[str, Changes] = {"DQN": {}, "Double": DOUBLE, "3 steps": {"n_step": 3}}
+IDEAS |= {"Dueling": {"network": dueling}, "Priorities": PER}
+PLANS |= {  # each keeps the ideas before it
+    f"12/{name}": Plan(name, DQN, "LunarLander-v3", LANDING | ideas, seeds=FRESH[:32])
+    for name, ideas in zip(IDEAS, accumulate(IDEAS.values(), operator.or_))
 }

@@ -20,7 +20,7 @@ OLD = "old = self.actor.log_probability(observation, action)"
 
 # Each mistake, and agents in which it is planted. The first of each is in the quick tests.
 BUGS = {
-    "no rollout": [(PPO, "    rollout = 64\n", "")],
+    "no rollout": [(PPO, "    rollout = 256", "")],
     "never explores": [(PPO, "1), explore)", "1), False)")],
     "exploring when told not to": [(REINFORCE, "1), explore)", "1), True)")],
     "not the best action": [(HandmadeREINFORCE, "x).argmax(1)", "x).argmin(1)")],

@@ -21,7 +21,7 @@ from IPython.core.interactiveshell import InteractiveShell
 import rlkit
 from rlkit import course
 from rlkit.course import paths
-from rlkit.course.checking import Result, exam, guard
+from rlkit.course.checking import Result, guard
 from rlkit.course.classroom.marking.confinement import confine
 from rlkit.course.classroom.marking.statements import CELL, needed, statements
 from rlkit.course.classroom.marking.submission import Submission
@@ -61,7 +61,7 @@ def examine(
     torch.set_num_threads(1)
     time.sleep, Run.progress = lambda seconds: None, _no_training  # type: ignore[method-assign]
     guard.clock = lambda: pool.effort(time.process_time())
-    exam.slow_lines = lambda answer, task: ""  # advice on speed, which takes seconds to find
+    pace.slow_lines = lambda answer, *tasks: ""  # advice on speed, which takes seconds to find
     for module in rlkit, course:
         names = [name for name in module.__all__ if name.startswith(("train", "sweep"))]
         vars(module).update(dict.fromkeys(names, _no_training))

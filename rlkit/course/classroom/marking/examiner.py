@@ -21,7 +21,7 @@ from IPython.core.interactiveshell import InteractiveShell
 import rlkit
 from rlkit import course
 from rlkit.course import paths
-from rlkit.course.checking import Result, guard
+from rlkit.course.checking import Result, guard, pace
 from rlkit.course.classroom.marking.confinement import confine
 from rlkit.course.classroom.marking.statements import CELL, needed, statements
 from rlkit.course.classroom.marking.submission import Submission

@@ -576,9 +576,10 @@ guess = course.predict("Which team will score higher?", first="MADDPG", second="
 
 # %% [markdown]
 # Your MADDPG learns the task, in a few minutes. It pauses ten times to ask each speaker what it would say.
+# For speed, each team plays four games at once.
 
 # %% tags=["main-training"] tiny={"pauses": 2}
-maddpg = course.train(MADDPG, TASK, label="MADDPG", measure=language.tables, pauses=10)
+maddpg = course.train(MADDPG, TASK, label="MADDPG", envs=4, measure=language.tables, pauses=10)
 
 # %% [markdown]
 # Here is its greedy return, beside the recorded independent learners. A script with three words

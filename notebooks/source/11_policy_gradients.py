@@ -464,7 +464,7 @@ assert course.compare(ppo, with_baseline).verdict == "first"
 # %% [markdown] tags=["slide"]
 # ### Is the clip needed?
 #
-# Let us be greedy, and take 30 large steps on each short rollout. One agent keeps its clip. The other's is so
+# Let us hurry, and take 30 large steps on each short rollout. One agent keeps its clip. The other's is so
 # wide that it never applies. **Which will score higher?**
 
 # %%
@@ -563,7 +563,7 @@ assert steps_to(475, "ppo_cartpole") <= steps_to(475, "dqn")
 
 # %% [markdown]
 # On the pendulum, SAC needs less than a tenth of PPO's steps, but each of its steps costs far more. So
-# its lead is gone when we count seconds. On CartPole, PPO does not even need more steps than DQN.
+# expect most of its lead, or all, to go when we count seconds. On CartPole, PPO does not even need more steps than DQN.
 
 # %% [markdown] tags=["optional"] explains="CartPole-v1 Pendulum-v1"
 # ## From textbook to tuned
@@ -579,14 +579,14 @@ assert steps_to(475, "ppo_cartpole") <= steps_to(475, "dqn")
 # | `gamma`: 0.97, and 0.98 for REINFORCE; `lam=0.9` | 0.99 and 0.95 | A shorter horizon is learned sooner. |
 # | `clip=0.2` | the same | – |
 #
-# REINFORCE's returns are cut short at the rollout's end, which is why its rollout is longer.
+# REINFORCE's returns are cut short at the rollout's end. Its 128 steps are long beside its horizon of 50.
 
 # %% [markdown]
 # ## What the evidence shows
 #
 # A baseline halves the gradient's variance here, though 20 updates show no gain from it. Reusing each rollout makes learning much faster, and
 # with many large steps the clip is what prevents a collapse. It does not show that the clip is always
-# needed: with few, small steps the policy stays near the old one anyway (challenge 1). And two easy tasks
+# needed: with one step on each rollout, it never applies (challenge 1). And two easy tasks
 # cannot rank PPO, DQN and SAC.
 #
 # ## From PPO to language models
@@ -602,7 +602,7 @@ assert steps_to(475, "ppo_cartpole") <= steps_to(475, "dqn")
 #
 # - A **policy gradient** raises the log-probability of each action, in proportion to what followed.
 # - It needs steps from the present policy, so it learns from **rollouts**, and not from replay.
-# - A **baseline** removes noise, and adds no bias. **GAE** trades more noise for some of the critic's bias.
+# - A **baseline** removes noise, and adds no bias. **GAE** removes more noise, at the price of some bias.
 # - **PPO** reuses a rollout for several epochs. Its clip stops paying for large moves.
 
 # %% [markdown]
@@ -658,7 +658,7 @@ assert (course.scores(once[0], 5) == course.scores(once[1], 5)).all()
 # motor. Which lines of your PPO must change?
 
 # %% [markdown] tags=["solution"]
-# Only the draw in `act`, and `log_probability`, which becomes a sum over the motors. Do not clip the action
+# The constructor, `act` and `log_probability`, which becomes a sum over the motors. Do not clip the action
 # in `act`: rlkit clips what it sends to the environment, and gives `update` the action that you drew.
 # `rlkit/textbook/policies.py` has both policies, and `rlkit.train(textbook.PPO, "Pendulum-v1")` trains one.
 

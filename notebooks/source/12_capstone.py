@@ -56,6 +56,8 @@ rlkit.watch(TASK)
 # | Prioritized replay | 3 | Each row's loss is multiplied by its importance weight $w$. |
 #
 # $$y = r + \gamma^n\, Q^-\big(s',\ \arg\max_a Q(s', a)\big) \qquad\qquad \text{loss} = \operatorname{mean}\ w\, \big(y - Q(s, a)\big)^2$$
+#
+# As ever, $y$ is the reward alone where the episode terminated.
 
 # %% [markdown]
 # Here is lesson 1's agent. If you wrote it in another way, paste yours over it.
@@ -117,7 +119,7 @@ Lander = course.use("capstone_agent", Lander)
 # %% [markdown] tags=["slide"]
 # ## Land it
 #
-# Four seeds train for 200,000 steps each, which takes up to ten minutes on two cores. Expect three stages.
+# On the lander, four seeds train for 200,000 steps each, which takes up to ten minutes on two cores. Expect three stages.
 # First the lander crashes. Then it learns to hover, which is safe, and the curve stays near 0 for a long
 # time. Only then does it dare to land.
 #
@@ -153,9 +155,9 @@ clip
 # %% [markdown] tags=["slide"]
 # ## What does each idea add?
 #
-# The earlier lessons chose tasks and settings on which one idea shines. Here we chose nothing. We recorded
+# The earlier lessons chose tasks and settings on which one idea shines. Here we favour none. We recorded
 # plain DQN on the lander for 100,000 steps, at ordinary settings, and added the ideas one after another.
-# Each agent has 32 seeds. **Which step will help most?**
+# Each agent has 32 seeds. **Which idea will help most?**
 
 # %%
 ideas = {
@@ -174,7 +176,7 @@ ladder
 
 # %%
 table = Table(
-    ["Agent", "Steps", "Seeds", "Median", "Mean", "Change", "95% interval", "Verdict"], []
+    ["Agent", "Steps", "Seeds", "Median", "Mean", "Change in mean", "95% interval", "Verdict"], []
 )
 verdicts, before = {"first": "helps", "second": "harms", "cannot tell": "cannot tell"}, None
 for name, curves in ideas.items():
@@ -226,6 +228,7 @@ sorted(file.name for file in folder.iterdir())
 # | `normalize=True`, with no `observation_scale` | A crash costs 100, and a step's fuel 0.3. rlkit chooses the units. |
 # | `envs=4`, `batch_size=128`, `learn_every` of 8 | Fewer, larger calls take less time. |
 # | `sync_every` of 15, `alpha=0.3` | We chose these two by trying a few values, on other seeds than yours. |
+# | `beta_steps=100_000` | From then on, the importance weights correct the whole bias. |
 # | `buffer_size=100_000` | It is inherited from the lander's preset. Your `steps` replace the preset's. |
 #
 # The recordings use the built-in `rlkit.DQN`, which is faster, with the same `hidden`, ε and learning rate
@@ -273,7 +276,7 @@ sorted(file.name for file in folder.iterdir())
 #
 # <details><summary>Answer</summary>
 #
-# That does not follow. It is tempting, because the two are in one table. But yours had twice the steps, other
+# That does not follow. It is tempting, because the two are in one table. But yours had other steps, other
 # settings and only four seeds, which is why its row has no verdict.
 #
 # </details>

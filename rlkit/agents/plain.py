@@ -18,7 +18,7 @@ from rlkit.agents.normalizer import LARGEST
 from rlkit.agents.own_loop import ForOwnLoop
 from rlkit.agents.plain_calls import Batch, Methods, Rollout
 from rlkit.agents.plain_rehearsal import rehearse
-from rlkit.agents.plain_settings import PlainSettings, settings_for
+from rlkit.agents.plain_settings import PlainSettings, is_on_policy, settings_for
 from rlkit.agents.trainable import Actor, Trainable
 from rlkit.buffers.memory import Transition
 from rlkit.envs.spaces import (
@@ -42,6 +42,10 @@ _ones = lru_cache(maxsize=4)(torch.ones)  # `update` is given copies
 _TOO_FAR = (
     "{}.act returns actions beyond -1 to 1, which are clipped. Do not multiply by the "
     "environment's limits: rlkit stretches -1 to 1 over them."
+)
+_NOT_ON_POLICY = (
+    "{} sets `rollout` only in __init__, so it gets random steps from replay. For steps in order "
+    "of time, set it on the class, as in `rollout = 256`."
 )
 
 
@@ -97,6 +101,8 @@ class PlainAgent(ForOwnLoop):
         build = partial(self.settings.construct, observation_space, action_space)
         code = self.plain, *vars(self.settings).values()
         self.learners = Learners(AgentFactory(name, build, code), self.seeds)
+        if is_on_policy(self.learners.each[0].agent) and not self.settings.on_policy:
+            warnings.warn(_NOT_ON_POLICY.format(name), stacklevel=1)
         self.replay = self.parts.replay(self.example(), None)
         self.draws = Stream(self.seeds, "warm-up")
         self.acted = False
@@ -229,10 +235,12 @@ class PlainAgent(ForOwnLoop):
             reward = rows.reward * torch.from_numpy(units.reward_unit)[..., None]
             self.settle_units(np.ones(len(self.seeds), bool))
             rows = rows._replace(reward=reward / torch.from_numpy(units.reward_unit)[..., None])
+        causes = self.health.causes.copy()
         self._learn(Rollout(*(x.contiguous() for x in (*rows[:5], rows.truncated))))
         # One update on raw, huge numbers would slow Adam down for thousands more.
         if units.count == units.first_steps and (changed := units.standardised() > before).any():
             self.learners.restart(changed)
+            self.health.restore({"causes": np.where(changed, causes, self.health.causes)})
 
     def _learn(self, batch: Batch | Rollout) -> None:
         if not self.updates:

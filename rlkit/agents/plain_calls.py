@@ -21,6 +21,7 @@ _CURES = {
     "tuple indices must be": "Read the fields of a batch by name, as in batch.observation.",
     "with a bool tensor": "batch.terminated holds bools. Write 1 - batch.terminated.float().",
     "(got Tensor)": "rlkit already gives tensors, with rows. Remove from_numpy and unsqueeze(0).",
+    "does not require grad": "act runs without gradients. Compute log-probabilities in update.",
     "dimensions as input": "batch.action is shaped (B,). Gather with batch.action[:, None].",
 }
 _NORMS = nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d, nn.LazyBatchNorm1d, nn.LazyBatchNorm2d

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from rlkit.agents.plain_calls import Batch, Methods
+from rlkit.agents.plain_calls import Batch, Methods, Rollout
 from rlkit.stacked.learners import Learners
 from rlkit.stacked.tensors import each_tensor
 from rlkit.support.object_state import find
@@ -23,6 +23,9 @@ def first_rows(batch: Any) -> Any:
 def rehearse(learners: Learners, methods: Methods, batch: Any, n_step: int) -> None:
     name, alone = methods.name, learners.copy(training=True, count=1)
     agent, batch = alone.each[0].agent, each_tensor(lambda x: x[:1], batch)
+    if isinstance(batch, Rollout):  # raw numbers or equal rewards may rightly give no gradient
+        uneven = torch.arange(batch.reward.numel()).view_as(batch.reward).sin()
+        batch = batch._replace(observation=batch.observation.tanh(), reward=uneven)
     row, patience = first_rows(batch), _PATIENCE if isinstance(batch, Batch) else _ROLLOUTS
     weights = [x for x in find(agent).originals if isinstance(x, Tensor) and x.requires_grad]
     if not weights:  # a table, or a fixed rule

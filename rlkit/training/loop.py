@@ -1,6 +1,7 @@
 """The one training loop."""
 
 import time
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, nullcontext
 from typing import Any, NamedTuple, Self
@@ -68,6 +69,10 @@ class Loop:
         both = self.task.observation_space, self.task.action_space
         self.agent: Any = trainable(agent).from_spaces(both, self.seeds, chosen)
         self.settings, self.agent_names = self.agent.settings, self.agent.names
+        first = self.settings.steps_before_updates
+        if self.settings.on_policy and 0 < self.planned_steps < first:
+            cure = "Give it more steps, or a shorter rollout."
+            warnings.warn(f"The first update comes at step {first:,}. {cure}", stacklevel=2)
         self.agent.normalizer.watching = self.settings.normalize is None
         self.label = presets.label(agent, env, self.settings) if label is None else str(label)
         encoders = self.agent.observations, self.agent.actions

@@ -11,7 +11,7 @@ import rlkit
 from rlkit import cli, course
 from rlkit.textbook import PPO, REINFORCE
 from rlkit.widgets.run_builder import RunBuilder
-from tests.answers.on_policy import CopyPPO, SharedPPO, StoringPPO
+from tests.answers.on_policy import CopyPPO, HandmadeREINFORCE, SharedPPO, StoringPPO
 from tests.stacked.test_stacking import assert_as_alone
 from tests.toys import SPEAKER_LISTENER, assert_same
 
@@ -109,6 +109,29 @@ def test_huge_units_are_scaled_and_leave_no_trace_in_the_optimiser(capsys):
     moments = run.agent.learners.instance(0).optimizer.state.values()
     assert max(state["exp_avg_sq"].max() for state in moments) < 1
     assert_as_alone(run.agent, train(PPO, Euros, 1_024, [1], rollout=16).agent)
+
+
+def test_a_policy_that_raw_prices_saturate_or_break_gets_a_new_start():
+    class Fragile(HandmadeREINFORCE):
+        def update(self, batch):
+            super().update(batch)
+            self.policy.bias.data += 0 * batch.observation.max().exp()
+
+    for agent in HandmadeREINFORCE, Fragile:
+        run = train(agent, Euros, 1_200, lr=0.5)
+        assert not run.failed and (run.evaluate(100).mean(axis=1) > 100).all()
+
+
+def test_a_run_that_would_not_learn_from_rollouts_says_so():
+    class Late(rlkit.textbook.DQN):
+        def __init__(self, observation_space, action_space):
+            super().__init__(observation_space, action_space)
+            self.rollout = 32
+
+    with pytest.warns(UserWarning, match="only in __init__"):
+        rlkit.Run(Late, CARTPOLE)
+    with pytest.warns(UserWarning, match="first update comes at step 2,048"):
+        rlkit.Run(PPO, CARTPOLE, 1_000)
 
 
 def test_an_episode_that_an_error_cuts_short_is_truncated():

@@ -36,6 +36,8 @@ _HINTS = {
     "Boolean value of Tensor": "An `if` asks one question, but a batch has an answer for each row.",
     "must match the size": "Two tensors have shapes that do not line up: print each `.shape`.",
     "requires grad": "NumPy cannot carry a gradient, and this function must pass one back.",
+    "does not require grad": "The loss has no gradient. `act` runs without any, so compute what "
+    "the loss needs inside `update`.",
     "same number of dimensions": "The index needs as many axes as the tensor that it picks from.",
     "does not support item assignment": "That input is for reading only.",
     "index out of range": "An index points past the end: compare it with what is there so far.",

@@ -6,6 +6,7 @@ gradient on one weight that favours one side, while a learning rate of 0 holds i
 """
 
 import inspect
+import sys
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -24,10 +25,14 @@ from rlkit.course.checking.exercise import Exercise
 from rlkit.course.checking.guard import Guard
 from rlkit.course.checking.result import NotYet, Words, fault
 from rlkit.course.checking.subject import BOX, ExamTask, Subject
+from rlkit.support.user_code import is_library
+
+Pay = Callable[[Rollout], Rollout]
 
 COPIES, PAY = 8, 4.0
 TWO_ACTIONS = ExamTask((None,), (5,), (2,))
 CLEAR = 0.15  # a share of the gradient that is too large to be noise, or an entropy bonus
+_READS = "item", "float", "numpy", "gt", "ge", "lt", "le"
 PROBE = Words("one-step episodes in two states, each with its own best action")
 
 
@@ -71,33 +76,33 @@ class RolloutExam:
                     return weight, amount
         return min(tried, key=lambda each: each[0])[1:]
 
-    def slopes(self, pay: Callable[[Rollout], Rollout], push: bool = False, **given: float) -> Any:
-        """The lever's gradient at each step of an update, and what each step compared.
+    def slopes(self, pay: Pay, gamma: float = 0.9, watch: "Comparisons | None" = None) -> Tensor:
+        """The lever's gradient at each step of an update.
 
-        With `push`, the lever is moved after the first step, as if that had been a large one.
+        With a `watch`, the lever is moved after the first step, as if that had been a large one.
         """
-        (weight, amount), agent, seen = self.lever, self.new(**given), list[Tensor]()
+        (weight, amount), agent, seen = self.lever, self.new(gamma=gamma), list[Tensor]()
 
         def note(own: Tensor, gradient: Tensor) -> None:
-            own.data[0] += amount * (push and not seen)
+            if watch and not seen:
+                own.data[0] += amount
+                watch.moved = True
             seen.append(gradient[0].sum())
 
         for own in _equal_to(weight, agent):
             if own.requires_grad:
                 own.register_hook(partial(note, own))
         batch = pay(self.play(agent, self.one_state))
-        compared = Comparisons()
-        with compared if push else nullcontext():
+        with watch or nullcontext():
             agent.learn_from(batch)
-        return torch.stack(seen or [torch.zeros(())]), compared.equal
+        return torch.stack(seen or [torch.zeros(())])
+
+    def paying(self, rewards: Callable[[Tensor], Tensor], sign: int = 1, **ends: Tensor) -> Pay:
+        return lambda batch: batch._replace(reward=sign * PAY * rewards(self.side(batch)), **ends)
 
     def pull(self, pay: Callable[[Tensor], Tensor], gamma: float = 0.9, **ends: Tensor) -> Tensor:
         """How much the gradient owes to rewards that `pay` makes from the actions' sides."""
-
-        def paid(sign: int, batch: Rollout) -> Rollout:
-            return batch._replace(reward=sign * PAY * pay(self.side(batch)), **ends)
-
-        more, less = (self.slopes(partial(paid, sign), gamma=gamma)[0] for sign in (1, -1))
+        more, less = (self.slopes(self.paying(pay, sign, **ends), gamma) for sign in (1, -1))
         return more.mean() - less.mean()
 
     def credit(self, lag: int, gamma: float = 0.9, **ends: Tensor) -> Tensor:
@@ -115,11 +120,11 @@ class RolloutExam:
     def own_pull(self) -> Tensor:
         return self.pull(lambda side: side * self.even)
 
-    def reads_next_state(self, where: Tensor, **ends: Tensor) -> bool:
+    def reads_next_state(self, where: Tensor, gamma: float = 0.9, **ends: Tensor) -> bool:
         """Whether an update depends on `next_observation` at these steps."""
         states, after = torch.randn(self.one_state.shape), []
         for then in states, states + where[..., None]:
-            agent = self.new(lr=0.01)
+            agent = self.new(0.01, gamma)
             batch = self.play(agent, states)
             agent.learn_from(batch._replace(reward=self.side(batch), next_observation=then, **ends))
             after.append(flat(agent.weights))
@@ -127,13 +132,30 @@ class RolloutExam:
 
 
 class Comparisons(TorchFunctionMode):
-    """Notes where a tensor that learns meets its equal. That only gives a name to a failure."""
+    """Notes where a tensor that learns meets its equal. That only gives a name to a failure.
+    Also notes where a column meets a vector.
 
-    def __init__(self) -> None:
+    If it is `blind`, then once the lever has moved, no lone number is above a limit.
+    """
+
+    def __init__(self, blind: bool = False) -> None:
+        self.blind, self.moved, self.broadcast = blind, False, ""
         self.equal: list[tuple[str, Tensor, Tensor]] = []
 
     def __torch_function__(self, call: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         name, pair = getattr(call, "__name__", ""), [x for x in args if isinstance(x, Tensor)]
+        reads = self.blind and self.moved and name.strip("_") in _READS and pair[0].numel() == 1
+        if reads and not is_library(sys._getframe(1).f_code.co_filename):
+            args = torch.zeros_like(pair[0]), *args[1:]
+        if len(pair) == 2 and name.strip("_").endswith(("sub", "mul", "loss")):
+            row, column = sorted(x.shape for x in pair)
+            if (
+                column == (*row, 1)
+                and row[1:] == ()
+                and row.numel() > 2
+                and any(x.requires_grad for x in pair)
+            ):
+                self.broadcast = Words(f"{tuple(column)} and {tuple(row)}")
         if ("sub" in name or "div" in name) and len(pair) == 2 and pair[0].requires_grad:
             new, old = pair
             alike = new.shape == old.shape and new.dtype == old.dtype and new.numel() > 3
@@ -177,6 +199,10 @@ def _first(action: Tensor) -> Tensor:
     return action[..., 0] if action.is_floating_point() else action.float()
 
 
+def _high(action: Tensor) -> Tensor:
+    return torch.where(_first(action) > 0, 1.0, -1.0)
+
+
 def _equal_to(weight: Tensor, agent: Subject) -> list[Tensor]:
     """It may act with an old copy of the network that learns."""
     return [own for own in agent.weights if own.ndim and torch.equal(own, weight)]
@@ -195,7 +221,7 @@ def learns(exam: RolloutExam) -> None:
     states, compared, complaint = best[..., None] * exam.one_state * 2, Comparisons(), None
 
     def score(batch: Rollout) -> Tensor:
-        return (_first(batch.action) - (0 if batch.action.ndim == 3 else 0.5)).sign() * best
+        return _high(batch.action) * best
 
     for count in range(120):
         batch = exam.play(agent, states)
@@ -207,26 +233,30 @@ def learns(exam: RolloutExam) -> None:
         except NotYet as error:
             complaint = error
             break
+        if compared.broadcast:
+            raise fault("broadcast to B×B", shapes=compared.broadcast)
         if count == 20 and any(old.requires_grad for *_, old in compared.equal):
             break
     example = {"tried": PROBE, "share of best actions": (1 + earned) / 2}
-    if not complaint and earned > 0.7:
-        if score(exam.play(agent, states, explore=False)).mean() < 0.9:
-            raise fault("not the best action", example)
-        return
-    if any(old.requires_grad for *_, old in compared.equal):
-        raise fault(
-            "old probabilities carry a gradient", complaint.example if complaint else example
-        )
-    if complaint:
-        raise complaint
-    if any("div" in name and (new < 0).any() for name, new, _ in compared.equal):
-        raise fault("ratio of logarithms", example)
-    if earned < -0.7:
-        raise fault("wrong sign", example)
-    if exam.pull(lambda side: side.flip(0)).abs() > 3 * exam.pull(lambda side: side).abs() > 0:
+    carries = any(old.requires_grad for *_, old in compared.equal)
+    if complaint or earned < 0.7:
+        if carries:
+            raise fault("old probabilities carry a gradient")
+        if complaint:
+            raise complaint
+        if any("div" in name and (new < 0).any() for name, new, _ in compared.equal):
+            raise fault("ratio of logarithms", example)
+    # A policy that credits the wrong steps may drift to either side by chance.
+    pays = torch.clone, partial(torch.flip, dims=[0]), partial(torch.roll, shifts=1, dims=1)
+    own, backwards, neighbours = (exam.pull(pay).abs() for pay in pays)
+    if backwards > 3 * max(own, neighbours):
         raise fault("returns summed forwards", tried=Words("step t was credited for step T − t"))
-    raise fault("does not learn", example)
+    if abs(earned) < 0.7 or own <= 2 * neighbours:
+        raise fault("old probabilities carry a gradient" if carries else "does not learn", example)
+    if earned < 0:
+        raise fault("wrong sign", example)
+    if score(exam.play(agent, states, explore=False)).mean() < 0.9:
+        raise fault("not the best action", example)
 
 
 def credits_later_rewards(exam: RolloutExam) -> None:
@@ -275,21 +305,43 @@ def clears_gradients(exam: RolloutExam) -> None:
         raise fault("no zero_grad", tried=Words("2 updates, with and without the old gradients"))
 
 
+def learns_values(exam: RolloutExam) -> None:
+    """A step is cut short as it reaches one of two states. Only the critic knows their pay."""
+    never, odd = ~exam.everywhere, ~exam.even
+    if exam.reads_next_state(exam.everywhere, 1e-30, terminated=never):
+        raise fault("no discount", {"gamma": 0, "tried": Words("another `next_observation`")})
+    place = torch.randn(odd.shape).sign() * odd
+    for sign in 1, -1:
+        agent = exam.new(lr=0.01)
+        for count in range(150):
+            batch = exam.play(agent, 2 * place[..., None] * exam.one_state)
+            high = _high(batch.action) * exam.even
+            if (earned := 2 * sign * high.mean()).abs() > 0.7 and (earned > 0 or count > 40):
+                break
+            after, reward = 2 * high[..., None] * exam.one_state, sign * PAY * place
+            agent.learn_from(Rollout(*batch[:2], reward, after, odd, exam.even))
+        if earned < 0.7:
+            raise fault("critic does not learn", {"share of best actions": (1 + earned) / 2})
+
+
 def clips(exam: RolloutExam) -> None:
     """After a large step towards the paid side, nothing may push on. After one away, it must."""
-    pushes, compared = [], []
-    for sign in 1, -1:
-        slopes, equal = exam.slopes(lambda b: b._replace(reward=sign * PAY * exam.side(b)), True)  # noqa: B023
-        late = slopes[max(1, len(slopes) // 2) :]  # none, if it stops early on a large step
-        pushes.append(late.mean() / slopes[0])
-        compared.append(sum(bool(new.std() > 1e-6) for _, new, _ in equal))
-    onwards, back = pushes
-    example = {"gradient left after a good step": onwards, "after a bad one": back}
-    if len(slopes) < 2 and len(exam.slopes(lambda b: b._replace(reward=exam.side(b)))[0]) < 2:
+    steps, pushes = len(exam.slopes(exam.paying(torch.clone))), []
+    if steps < 2:
         raise fault("one step a rollout")
+    for sign in -1, 1:
+        slopes = exam.slopes(pay := exam.paying(torch.clone, sign), watch=(watch := Comparisons()))
+        if len(slopes) < steps:  # it stops early when the policy has moved far, so hide that
+            slopes = exam.slopes(pay, watch=(watch := Comparisons(blind=True)))
+        pushes.append(slopes[max(1, len(slopes) // 2) :].mean() / slopes[0])
+    back, onwards = pushes
+    example = {"gradient left after a good step": onwards, "after a bad one": back}
+    if any(old.requires_grad for *_, old in watch.equal):
+        raise fault("old probabilities carry a gradient")
     if onwards > CLEAR and back < CLEAR:
         raise fault("max for min", example)
     if onwards > CLEAR:
-        raise fault("old probabilities computed again" if compared[0] > 1 else "no clip", example)
+        again = sum(bool(new.std() > 1e-6) for _, new, _ in watch.equal) > 1
+        raise fault("old probabilities computed again" if again else "no clip", example)
     if back < CLEAR:
         raise fault("clip without min", example)

@@ -27,7 +27,9 @@ _MISTAKES = {
     "wrong sign": "The actions that paid became less likely. An optimiser goes down its loss, so "
     "the loss is minus what you want more of. An advantage is the return minus the value.",
     "does not learn": "The actions that paid did not become likelier. Is the log-probability that "
-    "of the action taken, with its gradient? Print the shapes: (B, 1) times (B,) gives (B, B).",
+    "of the action taken, with its gradient? Does it meet its own return, before any mean?",
+    "broadcast to B×B": "A column (B, 1) meets a vector (B,), and silently becomes a (B, B) table, "
+    "which pairs each step with every other. A critic's output needs `[:, 0]`.",
     "not the best action": "The policy has learned, but with `explore=False` the agent does not "
     "take its likeliest action.",
     "returns summed forwards": "An action is credited with rewards that came before it, and not "
@@ -49,12 +51,15 @@ _MISTAKES = {
 _PPO_MISTAKES = _MISTAKES | {
     "rollout's end taken for the end": "Episodes go on after a rollout's last step, so the value "
     "of its `next_observation` must count.",
+    "critic does not learn": "The agent does not come to prefer the action that leads to a better "
+    "state. The critic's loss is its squared gap from the returns, with both shaped (B,).",
     "one step a rollout": "The policy takes one gradient step on each rollout. The ratio is then "
     "always 1, and the clip does nothing. PPO takes several.",
     "old probabilities computed again": "After the policy has moved, the ratio is 1 again, so the "
     "clip never holds it back. Compute the old probabilities once, before the first epoch.",
     "no clip": "A good action had become far likelier, and the update still pushed it on. The "
-    "ratio, `exp(new - old)`, must stop counting once it is beyond `1 ± clip`.",
+    "ratio, `exp(new - old)`, must stop counting once it is beyond `1 ± clip`. Is the clip "
+    "missing, on one side only, or on something else?",
     "max for min": "The update pushes on after a large good step, and does not undo a large bad "
     "one. PPO takes the smaller of the two objectives, which is the larger of two losses.",
     "clip without min": "After a large step the wrong way, nothing pulls the policy back. Take "
@@ -78,7 +83,9 @@ reinforce_agent = on_policy.OnPolicyAgent(
     REINFORCE, _MISTAKES, [*_SHARED, partial(on_policy.bootstraps, always=False)]
 )
 ppo_agent = on_policy.OnPolicyAgent(
-    textbook.PPO, _PPO_MISTAKES, [*_SHARED, on_policy.bootstraps, on_policy.clips]
+    textbook.PPO,
+    _PPO_MISTAKES,
+    [*_SHARED, on_policy.bootstraps, on_policy.clips, on_policy.learns_values],
 )
 
 

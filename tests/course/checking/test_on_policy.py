@@ -30,7 +30,7 @@ BUGS = {
         (HandmadeREINFORCE, "data +=", "data -="),
         (SharedPPO, "loss = pg -", "loss = -pg -"),
         (StoringPPO, "error - objective", "error + objective"),
-        (REINFORCE, "baseline_loss(log_probability,", "baseline_loss(-log_probability,"),
+        (REINFORCE, "(-error.detach()", "(error.detach()"),
     ],
     "does not learn": [(HandmadeREINFORCE, "(log * torch.tensor(columns).T)", "(log.mean() * torch.tensor(columns))"), (CopyPPO, "loss.backward()", "pass")],
     "returns summed forwards": [
@@ -47,12 +47,12 @@ BUGS = {
         (CopyPPO, "done[t] | cut[t]", "done[t]"),
     ],
     "only its own reward": [(HandmadeREINFORCE, "self.gamma * total", "0")],
-    "no discount": [(HandmadeREINFORCE, "self.gamma * total", "total"), (SharedPPO, "self.gamma * 0.95", "0.95")],
+    "no discount": [(HandmadeREINFORCE, "self.gamma * total", "total"), (SharedPPO, "self.gamma * 0.95", "0.95"), (StoringPPO, "self.gamma * later", "later")],
     "bootstraps past the end": [(StoringPPO, " * ~batch.terminated", ""), (SharedPPO, "[t] * alive", "[t]")],
     "time limit taken for the end": [
+        (CopyPPO, "* ~done,", "* ~(done | cut),"),
         (PPO, ENDS, "ends = batch.terminated | batch.truncated, batch.truncated"),
         (SharedPPO, "[t] * alive", "[t] * goes_on"),
-        (CopyPPO, "* ~done,", "* ~(done | cut),"),
     ],
     "rollout's end taken for the end": [(CopyPPO, "later = after[t] if", "later = 0 * after[t] if")],
     "old probabilities carry a gradient": [
@@ -61,9 +61,9 @@ BUGS = {
         (SharedPPO, "(dist.log_prob(a) - old)", "(dist.log_prob(a) - dist.log_prob(a))"),
     ],
     "old probabilities computed again": [
+        (CopyPPO, "            limit =", "            ratio = ratio / ratio.detach()\n            limit ="),
         (PPO, EPOCH, EPOCH + "\n            " + OLD + ".detach()"),
         (SharedPPO, "(dist.log_prob(a) - old)", "(dist.log_prob(a) - dist.log_prob(a).detach())"),
-        (CopyPPO, "            limit =", "            ratio = ratio / ratio.detach()\n            limit ="),
     ],
     "ratio of logarithms": [
         (SharedPPO, "(dist.log_prob(a) - old).exp()", "dist.log_prob(a) / old"),
@@ -73,14 +73,21 @@ BUGS = {
     "max for min": [
         (CopyPPO, "-torch.min(ratio * gain, limit)", "-torch.max(ratio * gain, ratio.clamp(0.8, 1.2) * gain)"),
         (SharedPPO, "pg = torch.max", "pg = torch.min"),
-        (StoringPPO, "torch.min(change", "torch.max(change", "> 0.1:", "> 9:"),
+        (StoringPPO, "torch.min(change", "torch.max(change"),
     ],
     "no clip": [
+        (CopyPPO, "torch.min(ratio * gain, limit)", "(ratio * gain)"),
         (PPO, CLIPPED, f"-({RATIO} * {GAIN}).mean()"),
         (SharedPPO, "torch.clamp(ratio, 0.8, 1.2)", "ratio"),
-        (StoringPPO, ".clamp(0.7, 1.3)", "", "> 0.1:", "> 9:"),
+        (StoringPPO, ".clamp(0.7, 1.3)", ""),
     ],
-    "clip without min": [(PPO, CLIPPED, f"-({RATIO}.clamp(0.8, 1.2) * {GAIN}).mean()")],
+    "clip without min": [(CopyPPO, "torch.min(ratio * gain, limit)", "(ratio.clamp(0.8, 1.2) * gain)"), (PPO, CLIPPED, f"-({RATIO}.clamp(0.8, 1.2) * {GAIN}).mean()")],
+    "critic does not learn": [
+        (CopyPPO, ", F.mse_loss(", ", -F.mse_loss("),
+        (PPO, "actor_loss + critic_loss", "actor_loss"),
+        (SharedPPO, "+ 0.25 * v_loss", "- 0.25 * v_loss"),
+    ],
+    "broadcast to B×B": [(PPO, "[rows])[:, 0]) ** 2", "[rows])) ** 2"), (REINFORCE, "(observation)[:, 0]", "(observation)")],
     "one step a rollout": [(CopyPPO, "range(3)", "range(1)")],
 }  # fmt: skip
 

@@ -254,8 +254,7 @@ class Baseline:
         self.gamma = gamma
 
     def act(self, observation, explore):
-        logits = self.actor(observation)
-        return torch.multinomial(logits.softmax(dim=1), 1)[:, 0] if explore else logits.argmax(1)
+        return REINFORCE.act(self, observation, explore)  # it acts as your REINFORCE does
 
     def update(self, batch):
         returns = returns_to_go(batch.reward, batch.terminated | batch.truncated, self.gamma)
@@ -405,7 +404,7 @@ class PPO:
         self.epochs, self.minibatches = epochs, minibatches
 
     def act(self, observation, explore):
-        return Baseline.act(self, observation, explore)
+        return REINFORCE.act(self, observation, explore)
 
     def value(self, observation):
         """V(s), of shape (T, N), for observations of shape (T, N, ...)."""
@@ -453,6 +452,9 @@ PPO = course.use("ppo_agent", PPO)
 
 # %% tags=["main-training"]
 ppo = course.train(PPO, "CartPole-v1", label="PPO", beside=[plain, with_baseline], **brief)
+
+# %% [markdown]
+# The steps are the same, but PPO takes 64 gradient steps on each rollout, and REINFORCE takes one.
 
 # %%
 course.compare(ppo, with_baseline)

@@ -164,12 +164,11 @@ ideas = {
     name: course.recorded(f"12/{name}")
     for name in ("DQN", "Double", "3 steps", "Dueling", "Priorities")
 }
-ladder = plot_curves(
+plot_curves(
     [curve for curves in ideas.values() for curve in curves],
     show_seeds=False,
     title="Each agent keeps the ideas before it",
 )
-ladder
 
 # %% [markdown]
 # The table compares each agent's final greedy score with that of the agent in the row above.
@@ -197,11 +196,19 @@ table.rows.append([f"My agent, on {TASK}", *mine])
 table
 
 # %% tags=["test"]
-# Claim: CLAIM
-assert [row[-1] for row in table.rows[1:5]] == VERDICTS
+# Claim: only three-step returns clearly help, by about 100, and the others' effects are within ±75.
+assert [row[-1] for row in table.rows[1:5]] == ["cannot tell", "helps", *["cannot tell"] * 2]
+pools = [course.scores(curves) for curves in ideas.values()]
+changes = [rlkit.compare(later, earlier) for earlier, later in zip(pools, pools[1:])]
+assert 90 < changes.pop(1).difference < 110
+assert max(abs(end) for change in changes for end in change.interval) < 75
+assert min(pool.min() for pool in pools[2:]) < 0 and min(pool.max() for pool in pools) > 200
 
 # %% [markdown]
-# RESULT
+# One idea does nearly all the work. Three-step returns add about 100 to the mean. A likely reason is that
+# the reward for landing comes long after the actions that earn it. For the other three we cannot tell, even
+# with 32 seeds: each interval holds zero, and lies within 75 of it. Every agent has seeds that land, and
+# seeds that do not yet.
 
 # %% [markdown]
 # ## Something to show
@@ -239,14 +246,17 @@ sorted(file.name for file in folder.iterdir())
 # %% [markdown]
 # ## What the evidence shows
 #
-# EVIDENCE
+# A DQN with these four ideas can solve the lander in minutes. At ordinary settings, and after 100,000 steps,
+# only n-step returns show a clear gain. That does not show that the other three are useless. Each cures
+# one fault, as the earlier lessons showed, and helps only where that fault is what holds an agent back. We
+# also added them in one order, and tuned none: an idea may do more on its own, or in a longer run.
 
 # %% [markdown] tags=["slide"]
 # ## Summary
 #
 # - Double Q-learning, n steps, a dueling network and priorities change different lines, so they combine.
 # - A long flat curve is not always a bug. The lander hovers before it lands.
-# - SUMMARY
+# - On this task, **n-step returns** gave most of the gain. An idea from a paper may not matter on yours.
 # - Report every seed, and an interval.
 
 # %% [markdown]

@@ -37,6 +37,7 @@ from rlkit.support.object_state import Contents
 from rlkit.support.state import State, restore, snapshot
 
 _CHECK_EVERY = 200  # updates between looks at the weights, for a seed that diverges unreported
+_HUGE = 50  # for an entry of a raw observation
 _POWERS = {"q": 1, "td_error": 1, "loss": 2}  # of the unit of reward, in what `update` returns
 _ones = lru_cache(maxsize=4)(torch.ones)  # `update` is given copies
 _TOO_FAR = (
@@ -238,7 +239,8 @@ class PlainAgent(ForOwnLoop):
         causes = self.health.causes.copy()
         self._learn(Rollout(*(x.contiguous() for x in (*rows[:5], rows.truncated))))
         # One update on raw, huge numbers would slow Adam down for thousands more.
-        if units.count == units.first_steps and (changed := units.standardised() > before).any():
+        changed = (units.standardised() > before) & (units.peak.max(axis=1) > _HUGE)
+        if units.count == units.first_steps and changed.any():
             self.learners.restart(changed)
             self.health.restore({"causes": np.where(changed, causes, self.health.causes)})
 

@@ -111,6 +111,16 @@ def test_huge_units_are_scaled_and_leave_no_trace_in_the_optimiser(capsys):
     assert_as_alone(run.agent, train(PPO, Euros, 1_024, [1], rollout=16).agent)
 
 
+def test_small_units_are_scaled_without_a_new_start():
+    def cents():
+        return gym.wrappers.TransformObservation(
+            Euros(), lambda x: x / 1e6, Euros.observation_space
+        )
+
+    run = train(PPO, cents, 384, rollout=16)
+    assert run.settings.normalize and run.agent.learners.instance(0).schedule.last_epoch == 3
+
+
 def test_a_policy_that_raw_prices_saturate_or_break_gets_a_new_start():
     class Fragile(HandmadeREINFORCE):
         def update(self, batch):

@@ -13,8 +13,9 @@ from rlkit.course.checking import inputs, on_policy
 from rlkit.course.checking.diagnoses import DQN_MISTAKES
 from rlkit.course.checking.rule import GradientMistake, Mistake, Rule, negated, summed, unused
 from rlkit.course.checking.values import Case
+from rlkit.rules import action_value
 from rlkit.textbook import ppo, reinforce
-from rlkit.textbook.dqn import descend
+from rlkit.textbook.dqn import descend, mlp
 
 _gae, _sum = ppo.advantages, reinforce.returns_to_go
 
@@ -68,15 +69,31 @@ _PPO_MISTAKES = _MISTAKES | {
 _SHARED = [on_policy.credits_later_rewards, on_policy.clears_gradients]
 
 
-class REINFORCE(textbook.REINFORCE):
-    """The lesson's first agent has no baseline."""
+class REINFORCE:
+    """The lesson's first agent, which has no baseline. The later ones borrow its `act`."""
+
+    rollout = 128
+
+    def __init__(
+        self,
+        observation_space: Any,
+        action_space: Any,
+        lr: float = 5e-3,
+        gamma: float = 0.98,
+        hidden: int = 64,
+    ) -> None:
+        self.actor, self.gamma = mlp(observation_space.shape[0], hidden, action_space.n), gamma
+        self.optimizer = torch.optim.Adam(self.actor.parameters(), lr)
+
+    def act(self, observation: Tensor, explore: bool) -> Tensor:
+        logits = self.actor(observation)
+        return torch.multinomial(logits.softmax(dim=1), 1)[:, 0] if explore else logits.argmax(1)
 
     def update(self, batch: Any) -> dict[str, Tensor]:
-        returns = _sum(batch.reward, batch.terminated | batch.truncated, self.gamma).flatten()
-        rows = batch.observation.flatten(2).flatten(0, 1), batch.action.flatten(0, 1)
-        log_probability = self.actor.log_probability(*rows)
-        descend(self.optimizer, -(returns * log_probability).mean())
-        return {"entropy": -log_probability}
+        returns = _sum(batch.reward, batch.terminated | batch.truncated, self.gamma)
+        log_pi = action_value(self.actor(batch.observation).log_softmax(dim=2), batch.action)
+        descend(self.optimizer, -(returns * log_pi).mean())
+        return {"entropy": -log_pi}
 
 
 reinforce_agent = on_policy.OnPolicyAgent(

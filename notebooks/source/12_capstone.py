@@ -39,7 +39,7 @@ from rlkit.rules import action_value, double_q_target, hard_update, q_target, td
 
 # %%
 if importlib.util.find_spec("Box2D"):
-    TASK, GOAL, STEPS = "LunarLander-v3", 200, 200_000
+    TASK, GOAL, STEPS = "LunarLander-v3", 200, 250_000
 else:
     TASK, GOAL, STEPS = "Acrobot-v1", -100, 80_000
     print("Box2D is not installed, so this lesson uses Acrobot. The recordings show the lander.")
@@ -119,9 +119,9 @@ Lander = course.use("capstone_agent", Lander)
 # %% [markdown] tags=["slide"]
 # ## Land it
 #
-# On the lander, four seeds train for 200,000 steps each, which takes up to ten minutes on two cores. Expect three stages.
-# First the lander crashes. Then it learns to hover, which is safe, and the curve stays near 0 for a long
-# time. Only then does it dare to land.
+# On the lander, four seeds train for 250,000 steps each, which takes up to ten minutes on two cores. Expect three stages.
+# First the lander crashes. Then it learns to hover, which is safe, and its curve may stay below 0 for a
+# long time. Only then does it dare to land.
 #
 # **You can stop, and go on tomorrow.** Press Stop (■), and the run is kept. Another day, run all the cells
 # again: training goes on from the same step.
@@ -134,7 +134,8 @@ settings |= {"envs": 4, "normalize": True, "observation_scale": None, "eval_ever
 lander = course.train(Lander, TASK, STEPS, seeds=4, label="My agent", **settings)
 
 # %% [markdown]
-# Here is each seed's mean return, on 20 new episodes with no exploration.
+# Here is each seed's mean return, on 20 new episodes with no exploration. A seed near or below 0 still hovers, and
+# `lander.train(50_000)` gives it more time.
 
 # %%
 scores = course.scores(lander)
@@ -199,7 +200,7 @@ table
 # Claim: only three-step returns clearly help, by about 100, and the others' effects are within ±75.
 assert [row[-1] for row in table.rows[1:5]] == ["cannot tell", "helps", *["cannot tell"] * 2]
 pools = [course.scores(curves) for curves in ideas.values()]
-changes = [rlkit.compare(later, earlier) for earlier, later in zip(pools, pools[1:])]
+changes = [rlkit.compare(later, earlier) for later, earlier in zip(pools[1:], pools)]
 assert 90 < changes.pop(1).difference < 110
 assert max(abs(end) for change in changes for end in change.interval) < 75
 assert min(pool.min() for pool in pools[2:]) < 0 and min(pool.max() for pool in pools) > 200

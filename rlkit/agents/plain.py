@@ -74,11 +74,12 @@ def trainable(agent: Any) -> type[ForOwnLoop]:
                 inspect.signature(method).bind("self", *arguments.split())
             except TypeError:
                 raise TypeError(f"{agent.__name__} needs {name}(self, {arguments}).") from None
-    return _adapted(agent, agent.__init__)  # type: ignore[misc]
+    return _adapted(agent, agent.__init__, is_on_policy(agent) and agent.rollout)  # type: ignore[attr-defined, misc]
 
 
 @lru_cache(maxsize=64)
-def _adapted(plain: type, constructor: Any) -> type[ForOwnLoop]:
+def _adapted(plain: type, constructor: Any, rollout: Any) -> type[ForOwnLoop]:
+    """A class that is given another constructor or rollout is adapted again."""
     return type(plain.__name__, (PlainAgent,), {"plain": plain, "Settings": settings_for(plain)})
 
 

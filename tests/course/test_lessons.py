@@ -9,7 +9,7 @@ from tests.kit.costs import measure
 from tests.kit.notebooks import each_cell_twice, for_testing
 from tests.kit.validate import nbval
 
-LONG = "02", "03", "04", "05", "06", "10", "12"  # their checks take long, on any budget
+LONG = "02", "03", "04", "05", "06", "10", "11", "12"  # their checks take long, on any budget
 every_lesson = pytest.mark.parametrize("lesson", all_lessons(), ids=lambda lesson: lesson.name)
 
 

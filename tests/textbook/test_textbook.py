@@ -101,3 +101,12 @@ def test_the_suite_scores_one_agent_and_a_team():
     grid, cards = (suite.TASKS[name]._replace(steps=5) for name in ("Grid", "Cards"))
     assert all(-1.5 <= score <= 0.93 for score in suite.ours(grid, [0, 1]))
     assert 0 < suite.ours(cards, [0])[0] < 1
+
+
+def test_the_capstones_agent_goes_on_from_the_middle_of_a_landing(tmp_path):
+    pytest.importorskip("Box2D")
+    settings = {"replay": "prioritized", "n_step": 3, "hidden": 8, "envs": 4, "learn_every": 50}
+    settings |= {"normalize": True, "buffer_size": 1_000, "eval_every": 0, "progress": False}
+    run = rlkit.train(textbook.DuelingDQN, "LunarLander-v3", 701, 2, **settings)
+    resumed = rlkit.load(run.save(tmp_path / "run")).train(299, progress=False)
+    assert_same(resumed, run.train(299, progress=False))

@@ -41,7 +41,7 @@ from rlkit.rules import action_value, double_q_target, hard_update, q_target, td
 if importlib.util.find_spec("Box2D"):
     TASK, GOAL, STEPS = "LunarLander-v3", 200, 250_000
 else:
-    TASK, GOAL, STEPS = "Acrobot-v1", -100, 80_000
+    TASK, GOAL, STEPS = "Acrobot-v1", -100, 50_000
     print("Box2D is not installed, so this lesson uses Acrobot. The recordings show the lander.")
 rlkit.watch(TASK)
 
@@ -128,9 +128,13 @@ Lander = course.use("capstone_agent", Lander)
 
 # %% tags=["main-training"]
 settings = {"n_step": 3, "replay": "prioritized", "alpha": 0.3, "beta_steps": 100_000}
-settings |= {"hidden": 128, "lr": 1e-3, "lr_floor": 0.1, "lr_updates": STEPS // 8, "sync_every": 15}
-settings |= {"epsilon_end": 0.1, "epsilon_steps": 15_000, "batch_size": 128, "learn_every": 8}
-settings |= {"envs": 4, "normalize": True, "observation_scale": None, "eval_every": 50_000}
+if TASK == "LunarLander-v3":
+    settings |= {"hidden": 128, "lr": 1e-3, "lr_floor": 0.1, "lr_updates": STEPS // 8}
+    settings |= {"sync_every": 15, "batch_size": 128, "learn_every": 8}
+    settings |= {"epsilon_end": 0.1, "epsilon_steps": 15_000, "eval_every": 50_000}
+    settings |= {"envs": 4, "normalize": True, "observation_scale": None}
+else:  # Acrobot needs lesson 1's settings: it fails with the lander's
+    settings |= {"envs": 2}
 lander = course.train(Lander, TASK, STEPS, seeds=4, label="My agent", **settings)
 
 # %% [markdown]

@@ -81,7 +81,7 @@ class FastForward:
     def __reduce__(self) -> tuple[Any, ...]:
         return FastForward, (self.owner,)
 
-    def plan(self, inputs: int = 1) -> list[Any]:
+    def plan(self, inputs: int = 1) -> list["_Run | nn.Module"]:
         """The steps to take. None at all if a hook, or the user's code, would be passed over."""
         owner, layers = self.owner, private.layers(self.owner)
         if self.alone or type(owner) is nn.Sequential:
@@ -109,7 +109,7 @@ class FastForward:
         return type(self.owner).forward(self.owner, *given, **named) if x is None else x
 
 
-def _steps(modules: list[nn.Module]) -> Iterator[Any]:
+def _steps(modules: list[nn.Module]) -> Iterator["_Run | nn.Module"]:
     kinds, end = [*map(_kind, modules), None], 0
     while (start := end) < len(modules):
         end += kinds[end] is nn.Flatten and kinds[end + 1] in _LAYERS  # it leaves rows as they are
@@ -119,8 +119,7 @@ def _steps(modules: list[nn.Module]) -> Iterator[Any]:
             relus.append(kinds[end + 1] is nn.ReLU)
             end += 1 + relus[-1]
         end = max(end, start + 1)
-        other = torch.tanh if kinds[start] is nn.Tanh else modules[start]
-        yield _Run(modules[start:end], layers, relus) if layers else other
+        yield _Run(modules[start:end], layers, relus) if layers else modules[start]
 
 
 class _Run:
@@ -141,30 +140,30 @@ class _Run:
 
     def at_once(self, x: Any, *more: Any) -> Tensor | None:
         """The output for these inputs, side by side, or None if the kernels cannot give it."""
+        if getattr(x, "ndim", 0) > 2 and not more and type(self.modules[0]) is not nn.Flatten:
+            rows = self.at_once(x.flatten(0, -2))
+            return None if rows is None else rows.view(*x.shape[:-1], -1)
         parameters: list[Any] = [table.get(name) for table, name in self.places]
         try:
             x = torch.cat((x, *more), 1) if more else x
             if many := type(x) is Stacked:
-                parameters = [p.stack for p in parameters]
+                x, parameters = x.stack, [p.stack for p in parameters]
             elif type(x) is not Tensor or type(parameters[0]) is Stacked:
                 return None
             addresses = list(map(Tensor.data_ptr, parameters))
-            array = x.stack.numpy(force=True) if many else x.numpy(force=True)[None]
+            array = x.numpy(force=True) if many else x.numpy(force=True)[None]
         except (AttributeError, TypeError, RuntimeError):  # reparametrised, or inside torch.func
             return None
-        if array.ndim > 3 and not more and type(self.modules[0]) is not nn.Flatten:
-            found = self.at_once(x.flatten(0, -2))
-            return None if found is None else found.view(*x.shape[:-1], -1)
         if addresses != self.addresses:
             self.addresses = addresses
             self.perceptron = _compiled(parameters if many else [p[None] for p in parameters], self)
         if not (self.perceptron and array.size and self.perceptron.fits(array)):
             return None
         if torch.is_grad_enabled():
-            output = _Passes.apply((self.perceptron, array), x.stack if many else x, *parameters)
-        else:  # the addresses were compared above
-            values = self.perceptron.kernels.forward(self.perceptron.layers, array, False)[0]
-            output = torch.from_numpy(values if many else values[0])
+            output = _Passes.apply((self.perceptron, array), x, *parameters)
+        else:
+            found = self.perceptron.forward(array)[0]
+            output = torch.from_numpy(found if many else found[0])
         if many:
             CALL.path.append(_Run)
         return stacked(output) if many else output
@@ -217,8 +216,7 @@ class _Passes(torch.autograd.Function):
             for p, want in zip(ctx.parameters, wanted[2:])
         ]
         array = slope.numpy(force=True)
-        to = perceptron.dense.copy()
-        to.flat[::4] = [0 if each is None else each.data_ptr() for each in gradients]
+        to = fused.table(gradients, stacked=x.ndim == 3)
         back = perceptron.backward(ctx.kept, array if x.ndim == 3 else array[None], to, wanted[1])
         return None, back if back is None or x.ndim == 3 else back[0], *gradients
 

@@ -39,9 +39,12 @@ def serves(tensor: Tensor) -> bool:
     return tensor.is_cpu and tensor.dtype == torch.float32 and kernels() is not None
 
 
-def table(parameters: Sequence[Tensor]) -> np.ndarray:
+def table(parameters: Sequence[Tensor | None], stacked: bool = True) -> np.ndarray:
     """Where each layer's weight and bias lie: an address, and the steps along three axes."""
-    found = [(x.data_ptr(), *x.stride(), 0)[:4] for x in parameters]
+    found: list[int] = []
+    for x in parameters:
+        steps = () if x is None else x.stride() if stacked else (0, *x.stride())
+        found += (0 if x is None else x.data_ptr(), *steps, 0, 0, 0)[:4]
     return np.array(found, np.int64).reshape(-1, 8)
 
 
@@ -63,8 +66,6 @@ class Perceptron:
         self.parameters, self.relus = [p.detach() for p in parameters], relus
         self.kernels, self.tensors = _load(), [*self.parameters, *gradients]
         self.takes, self.addresses = (len(parameters[0]), parameters[0].shape[-1]), list[int]()
-        self.dense = table([torch.empty(p.shape) for p in parameters])  # for new gradients
-        self._layers()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Perceptron, (self.parameters, self.relus, self.tensors[len(self.parameters) :])
@@ -143,11 +144,8 @@ class Adam(NamedTuple):
     rows: Sequence[Sequence[Tensor]]
 
     def _table(self) -> np.ndarray:
-        found: list[int] = []
-        for row in self.rows:
-            at = [*map(Tensor.data_ptr, row), 0]
-            found += *at[:5], row[0].numel(), row[4].numel(), at[5]
-        return np.array(found, np.int64).reshape(-1, 8)
+        rows = [([*map(Tensor.data_ptr, r), 0], r[0].numel(), r[4].numel()) for r in self.rows]
+        return np.array([(*at[:5], size, counts, at[5]) for at, size, counts in rows])
 
     def total(self) -> float:
         """The sum of the gradients, which is finite only if they all are."""

@@ -264,7 +264,7 @@ def test_downloaded_wheels_replace_the_network_but_only_once_they_are_whole(
     machine.commands.clear()
     course.set_up()
     assert machine.ran(" install ") == machine.ran(f"--no-index --find-links {folder.as_uri()}")
-    assert len(machine.ran(" install ")) == 3
+    assert len(machine.ran(" install ")) == 4
 
 
 @pytest.mark.parametrize(

@@ -177,6 +177,8 @@ class OnPolicyAgent(Exercise):
         )
 
     def judge(self, guard: Guard, answer: Any) -> None:
+        if not inspect.isclass(answer):  # an error of its own says more
+            guard.call({}, answer, *TWO_ACTIONS.spaces())
         if not (inspect.isclass(answer) and is_on_policy(answer)):
             raise fault("no rollout")
         require_keywords(answer, ["lr", "gamma"])

@@ -45,7 +45,7 @@ _MISTAKES = {
     "time limit taken for the end": "After a `truncated` step the task would have gone on, so the "
     "value of that step's `next_observation` must count. Only `terminated` makes it 0.",
     "old probabilities carry a gradient": "The old probabilities record what the policy was, so "
-    "they are constants. Compute them under `torch.no_grad()`, before the first epoch.",
+    "they are constants. Compute them without gradients, before the first epoch.",
     "ratio of logarithms": "One log-probability is divided by another. The ratio of two "
     "probabilities is `exp` of the difference of their logarithms.",
 }

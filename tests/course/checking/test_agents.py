@@ -414,7 +414,9 @@ DIAGNOSES = {m: t for n in EXERCISES if "_agent" in n for m, t in EXERCISES[n].d
 
 
 def test_every_mistake_is_listed_and_planted():
-    assert set(BUGS) == set(DIAGNOSES)
+    elsewhere = "reinforce_agent", "ppo_agent", "capstone_agent"  # each has tests of its own
+    here = [name for name in EXERCISES if "_agent" in name and name not in elsewhere]
+    assert set(BUGS) == {mistake for name in here for mistake in EXERCISES[name].diagnoses}
 
 
 def test_no_diagnosis_gives_code_away():

@@ -17,13 +17,13 @@ class Slow(textbook.DQN):
         value = super().next_value(next_observation)
         self.highest = value.numpy().max()
         self.good = value[value > value.mean()].sum()
-        return value + 0 * torch.randn(len(value))
+        return value + 0 * torch.empty(len(value)).normal_()
 
 
 def test_a_passed_check_lists_every_slow_line_with_its_cure_and_the_wait():
     result = rlkit.check("dqn_agent", Slow)
     assert result.passed and "two or three minutes" in result.message
-    for part in "value.numpy()", "value[value >", "Multiply by the mask", "randn_like":
+    for part in "value.numpy()", "value[value >", "Multiply by the mask", "randn or randperm":
         assert part in result.message
 
 
